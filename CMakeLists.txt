@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20)
+project(cudaplan VERSION 0.1.0 LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(BUILD_TESTING "Build the tests" ON)
+option(CUDAPLAN_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT MSVC)
+  # Designated initialisers leave fields at their defaults on purpose. GCC 12's -Wrestrict misfires on
+  # std::string concatenation.
+  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CUDAPLAN_WERROR}>:-Werror>)
+  string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
+
+add_subdirectory(provision)
+add_subdirectory(cli)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace cudaplan {
+
+enum class ExitStatus { Done = 0, No = 1, BadInput = 2, Failed = 3 };
+
+struct Flag {
+  std::string name;
+  std::string value;  // Its name in the help. Empty for a switch.
+  std::string help;
+  char letter = 0;
+  bool repeatable = false;
+};
+
+/// A command line, parsed.
+struct Arguments {
+  Strings words;
+  std::map<std::string, Strings, std::less<>> flags;
+
+  [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
+  /// Empty when the flag was not given.
+  [[nodiscard]] std::string value(std::string_view flag) const {
+    const auto found = flags.find(flag);
+    return found == flags.end() ? std::string() : found->second.back();
+  }
+};
+
+struct Example {
+  std::string command;
+  std::string what;
+};
+
+/// All that is known of one command. Parsing and help are made from it.
+struct Command {
+  std::string name;
+  std::string operands;  // "KIND [PROFILE]"
+  size_t most_words = 0;
+  std::string summary;
+  std::string description;
+  std::vector<Flag> flags;
+  std::vector<Example> examples;
+  ExitStatus (*run)(const Arguments& arguments) = nullptr;
+};
+
+// One in each file of commands/.
+Command resolve_command();
+Command lock_command();
+Command generate_command();
+
+}  // namespace cudaplan

@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include "model/lock_format.hpp"
+#include "output.hpp"
+#include "render/render.hpp"
+#include "render/values.hpp"
+#include "request.hpp"
+#include "stamp.hpp"
+
+namespace cudaplan {
+namespace {
+
+constexpr size_t max_existing_bytes = size_t{16} * 1024 * 1024;
+
+const Generator& find_generator(const Strings& words) {
+  Strings kinds;
+  for (const Generator& generator : generators()) {
+    if (!words.empty() && lower(words.front()) == generator.kind) {
+      return generator;
+    }
+    kinds.emplace_back(generator.kind);
+  }
+  if (words.empty()) {
+    throw InputError({}, "generate needs the kind of file", "use " + listed(kinds, "or"));
+  }
+  throw InputError({}, "cannot generate " + in_quotes(words.front()), spelling_fix(words.front(), kinds));
+}
+
+/// From one folder to another: empty, or a path that ends in '/'.
+std::string way_between(const Path& from, const Path& to) {
+  const std::string way = real_path(Path(".") / to / "x")
+                              .parent_path()
+                              .lexically_relative(real_path(Path(".") / from / "x").parent_path())
+                              .generic_string();
+  return way == "." ? "" : way + "/";
+}
+
+/// Writes the files and returns their paths. Nothing is written when the main one is the user's own work.
+Strings write_files(Generated& generated, const Path& folder, bool force) {
+  Strings written;
+  for (const GeneratedFile& file : generated.files) {
+    const Path path = folder / file.name;
+    const std::string text = stamped(file.text);
+    const std::string old = file_exists(path) ? read_file(path, max_existing_bytes) : "";
+    if (!force && !old.empty() && !is_untouched(old)) {
+      if (written.empty()) {
+        throw InputError({path.string()},
+                         "this file was edited or is not cudaplan's, so it was left as it is",
+                         "pass --force to replace it, or -o DIR to write elsewhere");
+      }
+      generated.notes.push_back(fmt::format("Kept your own {}; --force would replace it.", path.string()));
+      continue;
+    }
+    if (old != text) {
+      write_file(path, text, file.executable ? FileMode::Executable : FileMode::Plain);
+    }
+    written.push_back(path.string());
+  }
+  return written;
+}
+
+ExitStatus run(const Arguments& arguments) {
+  const bool json = arguments.has("json");
+  const Generator& generator = find_generator(arguments.words);
+  const Catalog catalog;
+  const Request request(catalog, arguments, arguments.words.size() > 1 ? arguments.words[1] : "");
+  const bool to_stdout = arguments.value("output") == "-";
+  const Answer answer = request.answer();
+  if (const auto* refusal = std::get_if<Refusal>(&answer)) {
+    print_refusal(*refusal, json, Stream::Errors);
+    return ExitStatus::No;
+  }
+  const Lock& lock = std::get<Lock>(answer);
+  const Path folder =
+      arguments.has("output") && !to_stdout ? Path(arguments.value("output")) : request.folder();
+  const Stack* stack = nullptr;
+  Generated generated;
+  try {
+    stack = &stack_for(generator, lock);
+    generated = generator.render(make_plan(lock.project, *stack), way_between(folder, request.folder()));
+  } catch (const CannotGenerate& error) {
+    throw Declined("cannot-generate", {{}, error.what(), ""});
+  }
+  const Strings written = to_stdout ? Strings() : write_files(generated, folder, arguments.has("force"));
+  if (json) {
+    const auto warning = [](const Warning& value) { return to_node(value); };
+    print_json(true, Node::map({{"files", written},
+                                {"text", to_stdout ? Node(stamped(generated.files.front().text)) : Node()},
+                                {"notes", generated.notes},
+                                {"warnings", Node::list(stack->warnings, warning)}}));
+    return ExitStatus::Done;
+  }
+  print(Stream::Output, to_stdout ? stamped(generated.files.front().text)
+                                  : fmt::format("Wrote {}: {}\n", listed(written), summary_of(*stack)));
+  print(Stream::Errors, warnings_text(Stream::Errors, *stack));
+  std::for_each(generated.notes.begin(), generated.notes.end(), print_note);
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Command generate_command() {
+  std::vector<Strings> kinds;
+  for (const Generator& generator : generators()) {
+    kinds.push_back({fmt::format("  {}", generator.kind), generator.summary});
+  }
+  return {
+      .name = "generate",
+      .operands = "KIND [PROFILE]",
+      .most_words = 2,
+      .summary = "write a Dockerfile, an install script or a package list",
+      .description =
+          "Writes files that build the resolved stack and need no cudaplan themselves. They go beside the\n"
+          "profile, and come from its lock if it has one. KIND is one of:\n" +
+          table_text(kinds),
+      .flags = with_profile_flags({{"output", "DIR", "write into this folder; '-' prints the main file", 'o'},
+                                   {"force", "", "replace a file that was edited"},
+                                   no_lock_flag()}),
+      .examples = {{"generate dockerfile cudaplan.yaml", "a Dockerfile for the project"},
+                   {"generate bash --framework tensorflow==2.8 --os rhel8 -o -",
+                    "print an install script for a server"},
+                   {"generate conda --framework tensorflow==2.10 --os windows -o env",
+                    "env/environment.yml for Anaconda on Windows"}},
+      .run = run};
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,49 @@
+#include "output.hpp"
+#include "request.hpp"
+
+namespace cudaplan {
+namespace {
+
+ExitStatus run(const Arguments& arguments) {
+  const Catalog catalog;
+  const Request request(catalog, arguments, arguments.words.empty() ? "" : arguments.words.front());
+  const Answer answer = request.answer();
+  if (const auto* refusal = std::get_if<Refusal>(&answer)) {
+    print_refusal(*refusal, arguments.has("json"), Stream::Output);
+    return ExitStatus::No;
+  }
+  const Lock& lock = std::get<Lock>(answer);
+  if (arguments.has("json")) {
+    print_json(true, answer_fields(lock).set("locked", request.uses_lock()));
+    return ExitStatus::Done;
+  }
+  print(Stream::Output, answer_text(lock));
+  if (request.uses_lock()) {
+    print_note("This is the answer in " + request.lock_path().string() +
+               (lock.flags.empty() ? "" : ", locked with " + join(lock.flags, " ")) + ".");
+  }
+  return ExitStatus::Done;
+}
+
+}  // namespace
+
+Command resolve_command() {
+  return {.name = "resolve",
+          .operands = "[PROFILE]",
+          .most_words = 1,
+          .summary = "show the stack that fits, and why",
+          .description =
+              "Shows the Python, CUDA, cuDNN and driver that fit a framework, with the reason for each.\n"
+              "When nothing fits it names what clashes, offers repairs and exits 1.\n"
+              "PROFILE is a YAML file (default: cudaplan.yaml). Flags override it, or stand in for it.\n"
+              "Nothing is read from this machine, so state the GPU and driver that the answer must fit.\n",
+          .flags = with_profile_flags({no_lock_flag()}),
+          .examples = {{"resolve --framework tensorflow==2.10 --gpu \"RTX 3060 Ti\" --os windows",
+                        "what does this release need on my card?"},
+                       {"resolve --framework torch --gpu V100 --driver 535",
+                        "the newest PyTorch for this server"},
+                       {"resolve --framework torch==2.5.1 --json", "the same kind of answer, for a script"}},
+          .run = run};
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,65 @@
+#include "arguments.hpp"
+#include "help.hpp"
+#include "output.hpp"
+#include "request.hpp"
+
+namespace cudaplan {
+namespace {
+
+ExitStatus dispatch(Strings words) {
+  const std::array commands{resolve_command(), lock_command(), generate_command()};
+  if (words.size() == 2 && words.front() == "help") {
+    words = {words.back(), "--help"};
+  }
+  if (words.empty() || has(Strings{"help", "--help", "-h"}, words.front())) {
+    print(words.empty() ? Stream::Errors : Stream::Output, general_help(commands));
+    return words.empty() ? ExitStatus::BadInput : ExitStatus::Done;
+  }
+  if (words.front() == "--version") {
+    print(Stream::Output, "cudaplan " CUDAPLAN_VERSION "\n");
+    return ExitStatus::Done;
+  }
+  if (words.front() == "--json") {
+    std::rotate(words.begin(), words.begin() + 1, words.end());
+  }
+  Strings names;
+  for (const Command& command : commands) {
+    names.push_back(command.name);
+    if (command.name != words.front()) {
+      continue;
+    }
+    if (has(words, "--help") || has(words, "-h")) {
+      print(Stream::Output, command_help(command));
+      return ExitStatus::Done;
+    }
+    return command.run(parse_arguments(command, {words.begin() + 1, words.end()}));
+  }
+  throw InputError({}, "unknown command " + in_quotes(words.front()), spelling_fix(words.front(), names));
+}
+
+ExitStatus run(const Strings& words) {
+  const bool json = has(words, "--json");
+  try {
+    return dispatch(words);
+  } catch (const InputError& error) {
+    print_errors("bad-input", error.faults(), json);
+    return ExitStatus::BadInput;
+  } catch (const Declined& error) {
+    print_errors(error.code(), {error.fault()}, json);
+    return ExitStatus::No;
+  } catch (const std::exception& error) {
+    print_errors("failed", {{{}, error.what(), ""}}, json);
+    return ExitStatus::Failed;
+  }
+}
+
+}  // namespace
+}  // namespace cudaplan
+
+int main(int argc, char** argv) {
+  try {
+    return static_cast<int>(cudaplan::run({argv + std::min(argc, 1), argv + argc}));
+  } catch (...) {
+    return static_cast<int>(cudaplan::ExitStatus::Failed);  // Even the report could not be printed.
+  }
+}

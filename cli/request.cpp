@@ -1,0 +1,172 @@
+#include "request.hpp"
+
+#include <fmt/core.h>
+
+#include "model/lock_format.hpp"
+#include "model/names.hpp"
+#include "model/profile_file.hpp"
+#include "plan/plan.hpp"
+#include "resolve/resolve.hpp"
+#include "system/hash.hpp"
+
+namespace cudaplan {
+namespace {
+
+constexpr const char* default_profile = "cudaplan.yaml";
+
+/// In the order in which they are laid over a profile: --os and --arch pick the targets that the rest
+/// describe.
+std::vector<Flag> profile_flags() {
+  return {{"framework", "SPEC", "tensorflow==2.10, torch>=2.4, or a name alone for the newest that fits", 0,
+           true},
+          {"python", "V", "pin Python; 'auto' drops the profile's pin, as it does for the flags below"},
+          {"cuda", "V", "pin CUDA; 'none' asks for a CPU build"},
+          {"cudnn", "V", "pin cuDNN"},
+          {"cuda-source", "S", "auto, wheels, conda, archives, image, packages or existing"},
+          {"os", "ID", "the host's system: linux, ubuntu22.04, rhel8, wsl2, windows, ..."},
+          {"arch", "A", "x86_64 or aarch64"},
+          {"gpu", "NAME", "a GPU of the host, by name or as 8.6 or sm_86; repeat it for several", 0, true},
+          {"driver", "V", "the host's driver version, or its branch"}};
+}
+
+Path find_profile(const Arguments& arguments, const std::string& operand) {
+  if (!operand.empty() || arguments.has("framework")) {
+    if (contains(operand, "==") && !file_exists(operand)) {
+      throw InputError({}, "there is no profile " + in_quotes(operand),
+                       "to name a framework, put --framework before it");
+    }
+    return operand;
+  }
+  if (!file_exists(default_profile)) {
+    throw InputError({}, fmt::format("no profile was named, and there is no {} here", default_profile),
+                     "name a profile, or a framework as in --framework pytorch");
+  }
+  return default_profile;
+}
+
+}  // namespace
+
+std::vector<Flag> with_profile_flags(std::vector<Flag> own) {
+  append(own, profile_flags());
+  append(own, {{"json", "", "print one JSON object and nothing else"}, {"help", "", "show this help", 'h'}});
+  return own;
+}
+
+Flag no_lock_flag() {
+  return {"no-lock", "", "resolve afresh, and leave the profile's lock unread"};
+}
+
+Request::Request(const Catalog& catalog, const Arguments& arguments, const std::string& operand)
+    : catalog_(catalog), use_lock_(!arguments.has("no-lock")) {
+  for (const Flag& flag : profile_flags()) {
+    if (arguments.has(flag.name)) {
+      overrides_.push_back({flag.name, arguments.flags.at(flag.name)});
+    }
+  }
+  const Path path = find_profile(arguments, operand);
+  lock_alone_ = path.extension() == ".lock";
+  if (lock_alone_ && !use_lock_) {
+    throw InputError({"--no-lock"}, "the profile that was named is itself a lock", "name the YAML file");
+  }
+  Diagnostics diagnostics;
+  if (!path.empty() && !lock_alone_) {
+    diagnostics.attempt([&] { written_ = read_profile(path, catalog, !arguments.has("framework")); });
+  }
+  diagnostics.attempt([&] { profile_ = overridden(written_, overrides_, catalog); });
+  diagnostics.throw_if_any();
+  digest_ = "sha256:" + sha256(canonical_inputs(written_, catalog));
+  if (!path.empty() && path != "-") {
+    lock_path_ = Path(path).replace_extension(".lock");
+    if (profile_.project.name.empty() && path.filename() != default_profile) {
+      profile_.project.name = safe_name(path.stem().string(), "");
+    }
+  }
+}
+
+Strings Request::flag_texts() const {
+  Strings texts;
+  for (const Override& flag : overrides_) {
+    for (const std::string& value : flag.values) {
+      texts.push_back(fmt::format("--{}={}", flag.flag, join(words(value), " ")));
+    }
+  }
+  return texts;
+}
+
+std::optional<Lock> Request::stored_lock() const {
+  if (!uses_lock()) {
+    return std::nullopt;
+  }
+  return parse_lock(read_file(lock_path_, max_lock_bytes), lock_path_.string());
+}
+
+void Request::require_fresh(const Lock& lock) const {
+  if (!lock_alone_ && !is_fresh(lock)) {
+    throw Declined("lock-stale", {{lock_path_.string()},
+                                  "the lock is stale: the profile has changed since it was written",
+                                  "run 'cudaplan lock --offline' on the profile, or pass --no-lock"});
+  }
+}
+
+/// The hosts that the lock was made for, as this run's flags restate them.
+std::vector<Target> Request::hosts_for(const Lock& lock) const {
+  Overrides recorded;
+  for (const std::string& text : lock.flags) {
+    const size_t equals = text.find('=');
+    Override flag{text.substr(0, equals).erase(0, 2), {text.substr(equals + 1)}};
+    if (!recorded.empty() && recorded.back().flag == flag.flag) {
+      append(recorded.back().values, flag.values);
+    } else if (flag.describes_host()) {
+      recorded.push_back(std::move(flag));
+    }
+  }
+  Profile hosts = written_;
+  if (lock_alone_) {
+    hosts.targets.clear();
+    for (const Stack& stack : lock.stacks) {
+      if (!stack.derived) {
+        const Position nowhere;
+        hosts.targets.push_back(
+            {.os = match_os(catalog_, name_of(stack.platform.os), nowhere), .arch = stack.platform.arch});
+      }
+    }
+  }
+  return overridden(overridden(hosts, recorded, catalog_), overrides_, catalog_).targets;
+}
+
+Answer Request::resolve_afresh() const {
+  auto result = resolve(catalog_, profile_);
+  if (auto* conflict = std::get_if<Conflict>(&result)) {
+    return Refusal{*conflict, find_repairs(catalog_, profile_, *conflict), ""};
+  }
+  Lock lock = std::get<Lock>(std::move(result));
+  lock.inputs = digest_;
+  lock.flags = flag_texts();
+  return lock;
+}
+
+Answer Request::answer() const {
+  auto lock = stored_lock();
+  if (!lock) {
+    return resolve_afresh();
+  }
+  if (const Override* flag = first_where(overrides_, std::not_fn(std::mem_fn(&Override::describes_host)))) {
+    throw InputError({"--" + flag->flag},
+                     fmt::format("{} has already settled the versions", lock_path_.string()),
+                     "add --no-lock to resolve afresh");
+  }
+  require_fresh(*lock);
+  if (overrides_.empty()) {
+    return std::move(*lock);
+  }
+  auto result = refit(catalog_, *lock, hosts_for(*lock));
+  if (auto* conflict = std::get_if<Conflict>(&result)) {
+    return Refusal{std::move(*conflict),
+                   {},
+                   fmt::format("That is the stack in {}. Pass --no-lock to find one for this host.",
+                               lock_path_.string())};
+  }
+  return std::get<Lock>(std::move(result));
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,71 @@
+#pragma once
+
+// PROFILE on the command line: a file, flags, and the lock beside the file.
+
+#include "command.hpp"
+#include "report.hpp"
+#include "system/files.hpp"
+
+namespace cudaplan {
+
+/// The flags that stand for or override a profile, and --json and --help, after a command's own.
+std::vector<Flag> with_profile_flags(std::vector<Flag> own);
+/// For the commands that read a lock.
+Flag no_lock_flag();
+
+/// The answer is no for a reason other than a conflict, such as a stale lock.
+class Declined : public std::runtime_error {
+ public:
+  Declined(std::string code, Diagnostic fault)
+      : std::runtime_error(fault.cause), code_(std::move(code)), fault_(std::move(fault)) {}
+
+  [[nodiscard]] const std::string& code() const { return code_; }
+  [[nodiscard]] const Diagnostic& fault() const { return fault_; }
+
+ private:
+  std::string code_;
+  Diagnostic fault_;
+};
+
+using Answer = std::variant<Lock, Refusal>;
+
+class Request {
+ public:
+  /// Reads the profile that `operand` names; an empty one means ./cudaplan.yaml, or the flags alone.
+  /// Throws InputError.
+  Request(const Catalog& catalog, const Arguments& arguments, const std::string& operand);
+
+  /// The lock's answer if there is a lock, else a fresh one. Throws Declined when the lock is stale.
+  [[nodiscard]] Answer answer() const;
+  [[nodiscard]] Answer resolve_afresh() const;
+
+  [[nodiscard]] std::optional<Lock> stored_lock() const;
+  [[nodiscard]] bool is_fresh(const Lock& lock) const { return lock.inputs == digest_; }
+  /// Throws Declined unless it is fresh.
+  void require_fresh(const Lock& lock) const;
+  /// The flags, as a lock records them.
+  [[nodiscard]] Strings flag_texts() const;
+
+  /// Empty when the profile is no file of its own.
+  [[nodiscard]] const Path& lock_path() const { return lock_path_; }
+  /// The profile's folder, which may be empty for the current one.
+  [[nodiscard]] Path folder() const { return lock_path_.parent_path(); }
+  [[nodiscard]] bool is_lock_alone() const { return lock_alone_; }
+  [[nodiscard]] bool uses_lock() const {
+    return use_lock_ && !lock_path_.empty() && (lock_alone_ || file_exists(lock_path_));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Target> hosts_for(const Lock& lock) const;
+
+  const Catalog& catalog_;
+  Overrides overrides_;
+  Profile written_;  // As the file has it.
+  Profile profile_;  // With the flags laid over it.
+  std::string digest_;
+  Path lock_path_;
+  bool lock_alone_ = false;
+  bool use_lock_;
+};
+
+}  // namespace cudaplan

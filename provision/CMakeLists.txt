@@ -1,0 +1,29 @@
+find_package(Boost 1.66 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(yaml-cpp REQUIRED)
+find_path(MUSTACHE_INCLUDE_DIR mustache.hpp PATH_SUFFIXES kainjow REQUIRED)
+
+# The catalog and the templates are built into the binary.
+file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/profiles/catalog/*.tsv ${PROJECT_SOURCE_DIR}/templates/*.mustache)
+list(JOIN resources "," resource_list)
+list(TRANSFORM resources PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(
+  OUTPUT resources.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DFILES=${resource_list}
+          -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/resources.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/base/embed.cmake
+  DEPENDS base/embed.cmake ${resources}
+  COMMENT "Embedding the catalog and templates"
+  VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(provision STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
+target_include_directories(provision PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(provision SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
+target_link_libraries(
+  provision
+  PUBLIC fmt::fmt
+  PRIVATE Boost::boost nlohmann_json::nlohmann_json OpenSSL::Crypto
+          $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

@@ -1,0 +1,148 @@
+#include "base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace cudaplan {
+
+std::string lower(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') {
+      c = static_cast<char>(c - 'A' + 'a');
+    }
+  }
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) {
+    return {};
+  }
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+bool made_of(std::string_view text, std::string_view others) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return is_alphanumeric(c) || others.find(c) != std::string_view::npos;
+  });
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
+    pieces.push_back(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+Strings words(std::string_view text) {
+  Strings result;
+  for (text = trim(text); !text.empty();) {
+    const size_t end = std::min(text.find_first_of(" \t\r\n"), text.size());
+    result.emplace_back(text.substr(0, end));
+    text = trim(text.substr(end));
+  }
+  return result;
+}
+
+std::string join(const Strings& pieces, std::string_view separator) {
+  std::string result;
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    result.append(i == 0 ? "" : separator).append(pieces[i]);
+  }
+  return result;
+}
+
+std::string listed(const Strings& pieces, std::string_view conjunction) {
+  if (pieces.size() < 2) {
+    return join(pieces, "");
+  }
+  return fmt::format("{} {} {}", join({pieces.begin(), pieces.end() - 1}, ", "), conjunction, pieces.back());
+}
+
+Strings wrap(std::string_view text, size_t width) {
+  Strings lines;
+  for (const std::string& word : words(text)) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > width) {
+      lines.push_back(word);
+    } else {
+      lines.back() += " " + word;
+    }
+  }
+  return lines;
+}
+
+std::string in_quotes(std::string_view text) {
+  size_t length = std::min<size_t>(text.size(), 80);
+  while (length > 0 && length < text.size() && (static_cast<unsigned char>(text[length]) & 0xC0U) == 0x80U) {
+    --length;  // Cut between characters, not inside one.
+  }
+  std::string result = "'";
+  for (const char c : text.substr(0, length)) {
+    if (c == '\n') {
+      result += "\\n";
+    } else if (is_control(c)) {
+      result += fmt::format("\\x{:02x}", static_cast<int>(c));
+    } else {
+      result += c;
+    }
+  }
+  return result + (length < text.size() ? "...'" : "'");
+}
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  const std::string left = lower(a);
+  const std::string right = lower(b);
+  std::vector<size_t> before(right.size() + 1);
+  std::vector<size_t> previous(right.size() + 1);
+  std::vector<size_t> current(right.size() + 1);
+  std::iota(previous.begin(), previous.end(), 0);
+  for (size_t i = 1; i <= left.size(); ++i) {
+    current[0] = i;
+    for (size_t j = 1; j <= right.size(); ++j) {
+      const size_t replace = previous[j - 1] + (left[i - 1] == right[j - 1] ? 0 : 1);
+      current[j] = std::min({previous[j] + 1, current[j - 1] + 1, replace});
+      if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1]) {
+        current[j] = std::min(current[j], before[j - 2] + 1);
+      }
+    }
+    before.swap(previous);
+    previous.swap(current);
+  }
+  return previous.back();
+}
+
+std::string nearest(std::string_view typed, const Strings& candidates) {
+  typed = typed.substr(0, 64);
+  size_t best_distance = std::max<size_t>(2, (typed.size() / 3) + 1) + 1;
+  std::string best;
+  for (const std::string& candidate : candidates) {
+    const size_t distance = edit_distance(typed, candidate);
+    if (distance < best_distance && distance < typed.size()) {
+      best_distance = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,95 @@
+#include "document/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace cudaplan {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int max_depth = 32;
+
+Node to_node(const Json& value) {
+  if (value.is_string()) {
+    return value.get<std::string>();
+  }
+  if (value.is_boolean()) {
+    return value.get<bool>();
+  }
+  Node node;
+  if (value.is_number()) {
+    node.kind = Node::Kind::Number;
+    node.text = value.dump();
+  } else if (value.is_array()) {
+    node = Node::list(value, to_node);
+  } else if (value.is_object()) {
+    node = Node::map();
+    for (const auto& entry : value.items()) {
+      node.items.push_back(to_node(entry.value()));
+      node.items.back().key = entry.key();
+    }
+  }
+  return node;
+}
+
+Json from_node(const Node& node) {
+  Json value;
+  switch (node.kind) {
+    case Node::Kind::Null:
+      break;
+    case Node::Kind::Text:
+      value = node.text;
+      break;
+    case Node::Kind::Boolean:
+    case Node::Kind::Number:
+      value = Json::parse(node.text);
+      break;
+    case Node::Kind::List:
+      value = Json::array();
+      for (const Node& item : node.items) {
+        value.push_back(from_node(item));
+      }
+      break;
+    case Node::Kind::Map:
+      value = Json::object();
+      for (const Node& item : node.items) {
+        value[item.key] = from_node(item);
+      }
+      break;
+  }
+  return value;
+}
+
+std::string dump(const Node& node, int indent) {
+  return from_node(node).dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+Node parse_json(std::string_view text, const std::string& origin) {
+  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > max_depth) {
+      throw InputError({origin}, "the JSON nests too deeply", "check that this is the right file");
+    }
+    return true;
+  };
+  try {
+    return to_node(Json::parse(text, limit_depth));
+  } catch (const Json::parse_error& error) {
+    const std::string_view read = text.substr(0, error.byte - 1);
+    throw InputError({origin, 1 + static_cast<int>(std::count(read.begin(), read.end(), '\n'))},
+                     "invalid JSON", "restore the file, or write it again");
+  } catch (const Json::out_of_range&) {
+    throw InputError({origin}, "the JSON holds a number that is too large", "restore the file");
+  }
+}
+
+std::string to_json(const Node& node) {
+  return dump(node, 2) + "\n";
+}
+
+std::string to_compact_json(const Node& node) {
+  return dump(node, -1);
+}
+
+}  // namespace cudaplan

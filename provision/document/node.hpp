@@ -1,0 +1,48 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/diagnostic.hpp"
+
+namespace cudaplan {
+
+/// A YAML or JSON value. Maps keep their order. YAML scalars are always text, so 2.10 stays 2.10.
+struct Node {
+  enum class Kind { Null, Text, Boolean, Number, List, Map };
+
+  Kind kind = Kind::Null;
+  std::string text;         // Of a scalar. A boolean is "true" or "false".
+  std::vector<Node> items;  // Of a list or a map.
+  std::string key;          // Set on the items of a map.
+  Position position;
+  Position key_position;
+
+  Node() = default;
+  Node(std::string value) : kind(Kind::Text), text(std::move(value)) {}
+  Node(const char* value) : kind(Kind::Text), text(value) {}
+  Node(bool value) : kind(Kind::Boolean), text(value ? "true" : "false") {}
+  Node(int value) : kind(Kind::Number), text(std::to_string(value)) {}
+  Node(const Strings& values) : kind(Kind::List), items(values.begin(), values.end()) {}
+
+  static Node list();
+  static Node map(std::initializer_list<std::pair<const char*, Node>> entries = {});
+
+  /// A list of `convert(value)` for each value.
+  template <typename Values, typename Convert>
+  static Node list(const Values& values, Convert convert) {
+    Node result = list();
+    for (const auto& value : values) {
+      result.items.emplace_back(convert(value));
+    }
+    return result;
+  }
+
+  /// Adds or replaces an entry of a map.
+  Node& set(std::string name, Node value);
+  [[nodiscard]] const Node* find(std::string_view name) const;
+};
+
+}  // namespace cudaplan

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+
+namespace cudaplan {
+
+/// One line of a tab-separated table. In a cell "-" means none and "?" unknown.
+class Row {
+ public:
+  using Cells = std::vector<std::string_view>;
+  Row(const Cells& header, Cells cells) : header_(header), cells_(std::move(cells)) {}
+
+  /// The cell as written. Throws std::invalid_argument when the table has no such column.
+  [[nodiscard]] std::string_view cell(std::string_view column) const;
+  /// Empty for "-" and "?".
+  [[nodiscard]] std::string text(std::string_view column) const;
+  /// Items separated by blanks.
+  [[nodiscard]] Strings list(std::string_view column) const { return words(text(column)); }
+
+ private:
+  const Cells& header_;
+  Cells cells_;
+};
+
+/// Visits each row. Lines that start with '#' are comments, and the first other line names the columns.
+/// A std::invalid_argument from `visit` becomes an InputError at that row.
+void read_table(std::string_view text, const std::string& origin,
+                const std::function<void(const Row&)>& visit);
+
+}  // namespace cudaplan

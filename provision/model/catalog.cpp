@@ -1,0 +1,72 @@
+#include "model/catalog.hpp"
+
+#include <stdexcept>
+
+namespace cudaplan {
+namespace {
+
+template <typename T, typename Predicate>
+const T* last_where(std::span<const T> rows, Predicate predicate) {
+  const auto found = std::find_if(rows.rbegin(), rows.rend(), predicate);
+  return found == rows.rend() ? nullptr : &*found;
+}
+
+template <typename T>
+const T& required(const T* row, std::string_view table, std::string_view key) {
+  if (row == nullptr) {
+    throw std::out_of_range("the catalog's " + std::string(table) + " has no row for " + std::string(key));
+  }
+  return *row;
+}
+
+}  // namespace
+
+const Framework& Catalog::framework(std::string_view name) const {
+  return required(last_where(frameworks(), [&](const Framework& row) { return row.name == name; }),
+                  "frameworks.tsv", name);
+}
+
+const CudaRelease& Catalog::cuda(const Version& version) const {
+  const auto matches = [&](const CudaRelease& row) {
+    return std::is_eq(row.version.compare(version, version.size()));
+  };
+  return required(last_where(cuda_releases(), matches), "cuda.tsv", version.text());
+}
+
+const LibraryNames& Catalog::libraries(const Version& cuda, OsFamily os) const {
+  const auto matches = [&](const LibraryNames& row) { return row.os == os && row.cuda.same_series(cuda); };
+  return required(last_where(library_names(), matches), "libraries.tsv", cuda.text());
+}
+
+const CudnnRelease* Catalog::cudnn(const Version& version, const Version& cuda) const {
+  return last_where(cudnn_releases(), [&](const CudnnRelease& row) {
+    return row.version.same_major(version) && std::is_lteq(row.version.compare(version, version.size())) &&
+           row.cuda.same_major(cuda) && std::is_lteq(row.cuda.compare(cuda, 2));
+  });
+}
+
+const DriverBranch* Catalog::branch_of(const Version& driver) const {
+  return last_where(driver_branches(), [&](const DriverBranch& row) { return row.branch[0] <= driver[0]; });
+}
+
+const DriverBranch& Catalog::first_branch(const Version& cuda) const {
+  const auto rows = driver_branches();
+  const auto supports = [&](const DriverBranch& row) {
+    return std::is_gteq(row.newest_cuda.compare(cuda, 2));
+  };
+  return required(first_where(rows, supports), "drivers.tsv", cuda.text());
+}
+
+const Generation& Catalog::generation(const Version& capability) const {
+  const auto matches = [&](const Generation& row) { return row.capability == capability; };
+  return required(last_where(generations(), matches), "generations.tsv", capability.text());
+}
+
+const Tool& Catalog::tool(std::string_view name, const Platform& platform) const {
+  const auto matches = [&](const Tool& row) {
+    return row.name == name && (row.platforms.empty() || has(row.platforms, platform.text()));
+  };
+  return required(last_where(tools(), matches), "tools.tsv", name);
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+
+#include "model/catalog_rows.hpp"
+
+namespace cudaplan {
+
+class Row;
+
+/// The compatibility data. A table is parsed when it is first asked for, so a run pays only for what it
+/// reads. Rows live as long as the catalog. Not safe to share between threads.
+class Catalog {
+ public:
+  /// Gives the text of a table, such as "cuda.tsv". The text must outlive the catalog.
+  using TableSource = std::function<std::string_view(const std::string& name)>;
+
+  /// The tables that are built into the binary.
+  Catalog();
+  explicit Catalog(TableSource source) : source_(std::move(source)) {}
+
+  // Whole tables. Those with versions are in ascending order.
+  std::span<const Framework> frameworks() const;
+  std::span<const Build> builds(const Framework& framework) const;
+  std::span<const Pin> pins() const;
+  std::span<const PythonRelease> pythons() const;
+  std::span<const CudaRelease> cuda_releases() const;
+  std::span<const LibraryNames> library_names() const;
+  std::span<const CudnnRelease> cudnn_releases() const;
+  std::span<const Offer> offers() const;
+  std::span<const DriverBranch> driver_branches() const;
+  std::span<const Generation> generations() const;
+  std::span<const GpuModel> gpus() const;
+  std::span<const Os> systems() const;
+  std::span<const ImageTag> images() const;
+  std::span<const Tool> tools() const;
+
+  // Look-ups. Those that return a reference throw std::out_of_range when the catalog lacks the row.
+  const Framework& framework(std::string_view name) const;
+  /// The release itself, or the newest of a series such as 12.4.
+  const CudaRelease& cuda(const Version& version) const;
+  const LibraryNames& libraries(const Version& cuda, OsFamily os) const;
+  /// The newest cuDNN release up to `version` that was built for this CUDA, or null.
+  const CudnnRelease* cudnn(const Version& version, const Version& cuda) const;
+  /// The branch that a Linux or Windows driver belongs to; null when it is older than all.
+  const DriverBranch* branch_of(const Version& driver) const;
+  /// The first branch that supports every feature of a CUDA series.
+  const DriverBranch& first_branch(const Version& cuda) const;
+  const Generation& generation(const Version& capability) const;
+  const Tool& tool(std::string_view name, const Platform& platform) const;
+  /// The full citations for a row's source keys.
+  std::string citation(std::string_view keys) const;
+
+ private:
+  template <typename T>
+  using Lazy = std::optional<std::vector<T>>;
+  using Pair = std::pair<std::string, std::string>;
+
+  template <typename T, typename Parse>
+  std::span<const T> load(Lazy<T>& rows, const std::string& name, Parse parse) const;
+  std::optional<Download> download(const Row& row, std::string_view column, std::string checksum) const;
+
+  TableSource source_;
+  mutable Lazy<Framework> frameworks_;
+  mutable std::map<std::string, Lazy<Build>> builds_;
+  mutable Lazy<Pin> pins_;
+  mutable Lazy<PythonRelease> pythons_;
+  mutable Lazy<CudaRelease> cuda_;
+  mutable Lazy<LibraryNames> libraries_;
+  mutable Lazy<CudnnRelease> cudnn_;
+  mutable Lazy<Offer> offers_;
+  mutable Lazy<DriverBranch> drivers_;
+  mutable Lazy<Generation> generations_;
+  mutable Lazy<GpuModel> gpus_;
+  mutable Lazy<Os> systems_;
+  mutable Lazy<ImageTag> images_;
+  mutable Lazy<Tool> tools_;
+  mutable Lazy<Pair> mirrors_;
+  mutable Lazy<Pair> sources_;
+};
+
+}  // namespace cudaplan

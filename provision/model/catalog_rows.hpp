@@ -1,0 +1,172 @@
+#pragma once
+
+// One struct per table of profiles/catalog, whose header comments describe the columns.
+// `source` holds keys of sources.tsv.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/vocabulary.hpp"
+#include "version/kernels.hpp"
+#include "version/range.hpp"
+
+namespace cudaplan {
+
+struct Framework {
+  std::string name;
+  std::string title;
+  Strings aliases;
+  std::string module;
+  Strings distributions;  // Every PyPI name that installs `module`.
+  Strings companions;     // Packages that are compiled against one build of it.
+  Strings libraries;      // Columns of libraries.tsv that an external build loads.
+  std::string arch_variable;
+};
+
+/// The optional extra (`tensorflow[and-cuda]`) that brings CUDA as wheels.
+struct CudaExtra {
+  std::string name;
+  bool exact = false;  // It pins the wheels, rather than giving their lowest versions.
+};
+
+/// One published wheel series: a release for one CUDA variant, OS and architecture.
+struct Build {
+  Version version;
+  std::string variant;
+  Platform platform;
+  bool is_default = false;
+  std::string package;
+  std::optional<Download> index;  // Empty for PyPI.
+  Range python;
+  std::optional<Version> glibc;
+  Delivery delivery = Delivery::Cpu;
+  Version cuda;
+  std::optional<Version> cudnn;
+  Kernels kernels;
+  std::optional<CudaExtra> extra;
+  Strings beside;  // What the extra would have added, other than CUDA and cuDNN.
+  Strings companions;
+  Range companion_python;
+  Strings traits;
+  Evidence evidence = Evidence::Inferred;
+  std::string source;
+};
+
+struct Pin {
+  std::string framework;
+  Range versions;
+  std::string requirement;
+  std::string why;
+  std::string source;
+};
+
+struct PythonRelease {
+  Version version;
+  bool settled = false;  // Old enough for common packages to have wheels.
+};
+
+/// A pair of driver versions, since Windows numbers its drivers differently.
+struct DriverPair {
+  Version on_linux;
+  Version on_windows;
+
+  [[nodiscard]] const Version& on(bool windows) const { return windows ? on_windows : on_linux; }
+};
+
+struct CudaRelease {
+  Version version;
+  DriverPair driver;  // Gives every feature.
+  DriverPair oldest_driver;
+  Version oldest_capability;
+  int newest_gcc = 0;
+  std::string source;
+};
+
+/// The file names of one CUDA series' libraries, by component.
+struct LibraryNames {
+  Version cuda;
+  OsFamily os = OsFamily::Linux;
+  std::map<std::string, std::string> files;
+};
+
+struct CudnnRelease {
+  Version version;
+  Range toolkits;  // Those that NVIDIA documents for it.
+  Version cuda;    // The first of them.
+  Version oldest_capability;
+  Version certain_capability;  // Between the two, support is unknown.
+  std::string source;
+};
+
+/// One way to get one version of a component.
+struct Offer {
+  CudaSource from = CudaSource::Wheels;
+  Component component = Component::Cuda;
+  Version version;
+  Version cuda;  // For cuDNN, the first toolkit that this build of it serves.
+  Strings platforms;
+  std::optional<Version> glibc;
+  Strings packages;
+  std::optional<Download> download;
+  Evidence evidence = Evidence::Inferred;
+  std::string source;
+};
+
+struct DriverBranch {
+  Version branch;
+  Version newest_cuda;
+};
+
+/// What all GPUs of one compute capability share.
+struct Generation {
+  Version capability;
+  std::string name;
+  Version first_cuda;
+  Version family_cuda;  // The first CUDA whose libraries have machine code that it runs.
+  Version family_cudnn;
+  Version first_driver;
+  std::optional<Version> last_driver;
+  bool jetpack = false;
+  std::string source;
+};
+
+struct GpuModel {
+  std::string name;
+  Version capability;
+  std::optional<Arch> arch;  // Set when it exists with one kind of processor only.
+  bool by_name = true;       // False for a rare chip that only its PCI id tells from a common namesake.
+};
+
+struct Os {
+  std::string id;
+  std::string title;
+  Strings aliases;
+  OsKind kind = OsKind::Linux;
+  std::optional<Version> glibc;
+  std::string source;
+};
+
+struct ImageTag {
+  enum class Status { Exists, EndOfLife, Deleted, Doubtful };
+
+  std::string tag;
+  Version cuda;
+  std::optional<Version> cudnn;
+  std::string flavor;
+  std::string os;
+  Status status = Status::Doubtful;
+  Strings platforms;
+  std::string source;
+};
+
+/// A fixed ingredient of generated files: a program to download, an image or a package name.
+struct Tool {
+  std::string name;
+  Strings platforms;
+  std::string value;
+  std::optional<Download> download;
+};
+
+}  // namespace cudaplan

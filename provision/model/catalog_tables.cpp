@@ -1,0 +1,273 @@
+// Turns the text of each catalog table into rows.
+
+#include "base/resources.hpp"
+#include "document/table.hpp"
+#include "model/catalog.hpp"
+
+namespace cudaplan {
+namespace {
+
+Version version(const Row& row, std::string_view column) {
+  return Version::of(row.cell(column));
+}
+
+std::optional<Version> maybe_version(const Row& row, std::string_view column) {
+  return row.text(column).empty() ? std::nullopt : std::optional(version(row, column));
+}
+
+template <Spelt Enum>
+Enum choice(const Row& row, std::string_view column) {
+  if (const auto value = from_name<Enum>(row.cell(column))) {
+    return *value;
+  }
+  throw std::invalid_argument(in_quotes(row.cell(column)) + " is none of " + listed(names_of<Enum>()));
+}
+
+bool yes(const Row& row, std::string_view column) {
+  return row.cell(column) == "yes";
+}
+
+/// "3.7-3.10" or "11.2", both ends included.
+Range span(const Row& row, std::string_view column) {
+  const std::string text = row.text(column);
+  return Range::of(contains(text, "-") ? ">=" + replace_all(text, "-", ",<=") : text);
+}
+
+std::optional<std::vector<KernelTarget>> kernel_targets(const Row& row, std::string_view column) {
+  if (row.cell(column) == "?") {
+    return std::nullopt;
+  }
+  std::vector<KernelTarget> targets;
+  for (const std::string& word : row.list(column)) {
+    const auto target = KernelTarget::parse(word);
+    if (!target) {
+      throw std::invalid_argument(in_quotes(word) + " is not a compute capability");
+    }
+    targets.push_back(*target);
+  }
+  return targets;
+}
+
+std::optional<CudaExtra> cuda_extra(const Row& row) {
+  const Strings parts = row.list("extra");
+  return parts.empty() ? std::nullopt : std::optional(CudaExtra{parts.front(), parts.back() == "exact"});
+}
+
+ImageTag::Status image_status(std::string_view text) {
+  using Status = ImageTag::Status;
+  if (text == "exists" || text == "eol") {
+    return text == "exists" ? Status::Exists : Status::EndOfLife;
+  }
+  return text == "deleted" ? Status::Deleted : Status::Doubtful;
+}
+
+}  // namespace
+
+Catalog::Catalog() : Catalog([](const std::string& name) { return resource("profiles/catalog/" + name); }) {}
+
+template <typename T, typename Parse>
+std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse parse) const {
+  if (!rows) {
+    const std::string_view text = source_(name);
+    std::vector<T> parsed;
+    parsed.reserve(static_cast<size_t>(std::count(text.begin(), text.end(), '\n')));
+    read_table(text, name, [&](const Row& row) { parsed.push_back(parse(row)); });
+    rows = std::move(parsed);
+  }
+  return *rows;
+}
+
+std::optional<Download> Catalog::download(const Row& row, std::string_view column,
+                                          std::string checksum) const {
+  const std::string url = row.text(column);
+  if (url.empty()) {
+    return std::nullopt;
+  }
+  const auto mirror = [](const Row& entry) { return Pair{entry.text("variable"), entry.text("origin")}; };
+  for (const auto& [variable, origin] : load(mirrors_, "mirrors.tsv", mirror)) {
+    if (url.starts_with(origin) && url.size() > origin.size() && url[origin.size()] == '/') {
+      return Download{variable, origin, url.substr(origin.size() + 1), std::move(checksum)};
+    }
+  }
+  throw std::invalid_argument("mirrors.tsv has no origin for " + url);
+}
+
+std::string Catalog::citation(std::string_view keys) const {
+  const auto sources = load(sources_, "sources.tsv", [](const Row& row) {
+    return Pair{row.text("key"), row.text("source")};
+  });
+  Strings citations;
+  for (const std::string& key : words(keys)) {
+    const Pair* found = first_where(sources, [&](const Pair& source) { return source.first == key; });
+    if (found == nullptr) {
+      throw std::out_of_range("sources.tsv lacks " + key);
+    }
+    add_unique(citations, found->second);
+  }
+  return join(citations, "; ");
+}
+
+std::span<const Framework> Catalog::frameworks() const {
+  return load(frameworks_, "frameworks.tsv", [](const Row& row) {
+    return Framework{.name = row.text("name"),
+                     .title = row.text("title"),
+                     .aliases = row.list("aliases"),
+                     .module = row.text("module"),
+                     .distributions = row.list("distributions"),
+                     .companions = row.list("companions"),
+                     .libraries = row.list("libraries"),
+                     .arch_variable = row.text("arch_variable")};
+  });
+}
+
+std::span<const Build> Catalog::builds(const Framework& framework) const {
+  if (framework.module.empty()) {
+    return {};
+  }
+  return load(builds_[framework.name], "builds/" + framework.name + ".tsv", [&](const Row& row) {
+    return Build{.version = version(row, "version"),
+                 .variant = row.text("variant"),
+                 .platform = {choice<OsFamily>(row, "os"), choice<Arch>(row, "arch")},
+                 .is_default = yes(row, "default"),
+                 .package = row.text("package"),
+                 .index = download(row, "index", ""),
+                 .python = span(row, "python"),
+                 .glibc = maybe_version(row, "glibc"),
+                 .delivery = choice<Delivery>(row, "delivery"),
+                 .cuda = maybe_version(row, "cuda").value_or(Version()),
+                 .cudnn = maybe_version(row, "cudnn"),
+                 .kernels = {kernel_targets(row, "sm"), kernel_targets(row, "ptx")},
+                 .extra = cuda_extra(row),
+                 .beside = row.list("beside"),
+                 .companions = row.list("companions"),
+                 .companion_python = span(row, "companion_python"),
+                 .traits = row.list("traits"),
+                 .evidence = choice<Evidence>(row, "evidence"),
+                 .source = row.text("source")};
+  });
+}
+
+std::span<const Pin> Catalog::pins() const {
+  return load(pins_, "pins.tsv", [](const Row& row) {
+    return Pin{row.text("framework"), Range::of(row.text("versions")), row.text("requirement"),
+               row.text("why"), row.text("source")};
+  });
+}
+
+std::span<const PythonRelease> Catalog::pythons() const {
+  return load(pythons_, "python.tsv", [](const Row& row) {
+    return PythonRelease{version(row, "version"), yes(row, "settled")};
+  });
+}
+
+std::span<const CudaRelease> Catalog::cuda_releases() const {
+  return load(cuda_, "cuda.tsv", [](const Row& row) {
+    return CudaRelease{.version = version(row, "version"),
+                       .driver = {version(row, "driver_linux"), version(row, "driver_windows")},
+                       .oldest_driver = {version(row, "oldest_linux"), version(row, "oldest_windows")},
+                       .oldest_capability = version(row, "oldest_capability"),
+                       .newest_gcc = static_cast<int>(version(row, "newest_gcc")[0]),
+                       .source = row.text("source")};
+  });
+}
+
+std::span<const LibraryNames> Catalog::library_names() const {
+  return load(libraries_, "libraries.tsv", [](const Row& row) {
+    LibraryNames names{version(row, "cuda"), choice<OsFamily>(row, "os"), {}};
+    for (const std::string& entry : row.list("files")) {
+      const auto parts = split(entry, '=');
+      names.files.emplace(parts.front(), parts.back());
+    }
+    return names;
+  });
+}
+
+std::span<const CudnnRelease> Catalog::cudnn_releases() const {
+  return load(cudnn_, "cudnn.tsv", [](const Row& row) {
+    return CudnnRelease{.version = version(row, "version"),
+                        .toolkits = span(row, "toolkits"),
+                        .cuda = Version::of(split(row.cell("toolkits"), '-').front()),
+                        .oldest_capability = version(row, "oldest_capability"),
+                        .certain_capability = version(row, "certain_capability"),
+                        .source = row.text("source")};
+  });
+}
+
+std::span<const Offer> Catalog::offers() const {
+  return load(offers_, "offers.tsv", [&](const Row& row) {
+    return Offer{.from = choice<CudaSource>(row, "from"),
+                 .component = choice<Component>(row, "component"),
+                 .version = version(row, "version"),
+                 .cuda = maybe_version(row, "cuda").value_or(version(row, "version")),
+                 .platforms = row.list("platforms"),
+                 .glibc = maybe_version(row, "glibc"),
+                 .packages = row.list("packages"),
+                 .download = download(row, "url", row.text("checksum")),
+                 .evidence = choice<Evidence>(row, "evidence"),
+                 .source = row.text("source")};
+  });
+}
+
+std::span<const DriverBranch> Catalog::driver_branches() const {
+  return load(drivers_, "drivers.tsv", [](const Row& row) {
+    return DriverBranch{version(row, "branch"), version(row, "newest_cuda")};
+  });
+}
+
+std::span<const Generation> Catalog::generations() const {
+  return load(generations_, "generations.tsv", [](const Row& row) {
+    return Generation{.capability = version(row, "capability"),
+                      .name = row.text("name"),
+                      .first_cuda = version(row, "first_cuda"),
+                      .family_cuda = version(row, "family_cuda"),
+                      .family_cudnn = version(row, "family_cudnn"),
+                      .first_driver = version(row, "first_driver"),
+                      .last_driver = maybe_version(row, "last_driver"),
+                      .jetpack = yes(row, "jetpack"),
+                      .source = row.text("source")};
+  });
+}
+
+std::span<const GpuModel> Catalog::gpus() const {
+  return load(gpus_, "gpus.tsv", [](const Row& row) {
+    return GpuModel{row.text("name"), version(row, "capability"), from_name<Arch>(row.cell("arch")),
+                    yes(row, "by_name")};
+  });
+}
+
+std::span<const Os> Catalog::systems() const {
+  return load(systems_, "systems.tsv", [](const Row& row) {
+    return Os{row.text("id"),
+              row.text("title"),
+              row.list("aliases"),
+              choice<OsKind>(row, "kind"),
+              maybe_version(row, "glibc"),
+              row.text("source")};
+  });
+}
+
+std::span<const ImageTag> Catalog::images() const {
+  return load(images_, "images.tsv", [](const Row& row) {
+    const auto parts = split(row.cell("tag"), '-');
+    if (parts.size() < 3) {
+      throw std::invalid_argument("a tag is VERSION-[cudnn-]FLAVOR-OS");
+    }
+    return ImageTag{.tag = row.text("tag"),
+                    .cuda = Version::of(parts.front()),
+                    .cudnn = maybe_version(row, "cudnn"),
+                    .flavor = std::string(parts[parts.size() - 2]),
+                    .os = std::string(parts.back()),
+                    .status = image_status(row.cell("status")),
+                    .platforms = row.list("platforms"),
+                    .source = row.text("source")};
+  });
+}
+
+std::span<const Tool> Catalog::tools() const {
+  return load(tools_, "tools.tsv", [&](const Row& row) {
+    return Tool{row.text("name"), row.list("platforms"), row.text("value"),
+                download(row, "url", row.text("checksum"))};
+  });
+}
+
+}  // namespace cudaplan

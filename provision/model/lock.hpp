@@ -1,0 +1,113 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/profile.hpp"
+
+namespace cudaplan {
+
+/// Why one component has its version.
+struct Reason {
+  std::string subject;  // "framework", "python", "cuda", "cudnn", "nvcc", "driver", "gpu", "os" or "pin".
+  std::string name;     // As the table shows it: "TensorFlow", "cuDNN", "numpy".
+  std::string version;
+  std::string text;
+  std::string source;
+};
+
+struct Warning {
+  std::string code;
+  std::string text;
+
+  bool operator==(const Warning&) const = default;
+};
+
+/// CUDA, cuDNN or the compiler, and where it comes from.
+struct Part {
+  CudaSource from = CudaSource::Wheels;
+  Version version;
+  Strings packages;  // Requirements for wheels, specs for conda, names for packages. None when carried.
+  std::optional<Download> download;
+};
+
+struct LockedFramework {
+  std::string name;
+  std::string title;
+  Version version;
+  std::string variant;
+  std::string module;
+  std::string package;  // "torch==2.5.1+cu118"
+  std::string extra;    // "and-cuda"
+  std::optional<Download> index;
+  Strings companions;  // The builds that match, whether or not they are installed.
+  Strings rivals;      // Other packages that would overwrite `module`.
+  Strings traits;
+  Delivery delivery = Delivery::Cpu;
+};
+
+/// What a stack asks of a host. It is all that a later check of a GPU or a driver needs.
+struct Needs {
+  std::string build;  // For messages: "PyTorch 2.5.1+cu124".
+  std::optional<Version> glibc;
+  bool gpu = false;  // False for a CPU build; the rest is then unset.
+  Kernels kernels;
+  Version built_cuda;
+  Version cuda;
+  std::optional<Version> cudnn;
+  Version oldest_capability;
+  Version certain_capability;
+  std::string limited_by;  // The library that sets those two: "cuDNN 9.1".
+  bool in_cuda_image = false;
+};
+
+struct DriverRange {
+  Version minimum;
+  Version recommended;
+  std::optional<Version> last_branch;
+};
+
+/// One complete environment for one OS family and architecture.
+struct Stack {
+  Platform platform;
+  bool for_host = true;
+  bool for_container = true;
+  /// Made for the outputs that the asked-for stack cannot serve, such as a Dockerfile for a Windows target.
+  bool derived = false;
+  std::vector<LockedFramework> frameworks;
+  Version python;
+  std::optional<Part> cuda;
+  std::optional<Part> cudnn;
+  std::optional<Part> nvcc;
+  Strings pip;        // Companions, pins and tools that are installed with the framework.
+  Strings conda;      // Beside Python and the parts.
+  Strings libraries;  // The file names that the framework loads at run time.
+  std::vector<Variable> build_env;
+  std::string base_image;
+  std::string conda_channel;
+  std::optional<Download> micromamba;
+  Needs needs;
+  std::optional<DriverRange> driver;
+  std::vector<Reason> reasons;
+  std::vector<Warning> warnings;
+};
+
+/// Why no stack serves a kind of output on a platform.
+struct Gap {
+  Arch arch = Arch::X86_64;
+  bool for_container = false;
+  std::string text;
+};
+
+/// The result of resolving. Everything that is generated derives from this and nothing else.
+struct Lock {
+  std::string inputs;  // Digest of the profile that it was resolved from.
+  Strings flags;       // The flags that were laid over that profile.
+  Project project;
+  std::vector<Stack> stacks;  // The first is the default.
+  std::vector<Gap> gaps;
+  Strings floats;  // What the lock does not pin, in words.
+};
+
+}  // namespace cudaplan

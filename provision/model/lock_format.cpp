@@ -1,0 +1,261 @@
+#include "model/lock_format.hpp"
+
+#include <fmt/core.h>
+
+#include "document/encoding.hpp"
+#include "document/json.hpp"
+
+namespace cudaplan {
+namespace {
+
+// Each struct's fields are listed once, for both directions. `io` is a Writer or a Reader.
+// These names are the lock's format: add to them, and never rename one.
+
+void fields(auto& io, Download& value) {
+  io("mirror", value.mirror)("origin", value.origin)("path", value.path)("checksum", value.checksum);
+}
+void fields(auto& io, Variable& value) {
+  io("name", value.name)("value", value.value);
+}
+void fields(auto& io, Warning& value) {
+  io("code", value.code)("text", value.text);
+}
+void fields(auto& io, Reason& value) {
+  io("subject", value.subject)("name", value.name)("version", value.version);
+  io("text", value.text)("source", value.source);
+}
+void fields(auto& io, Part& value) {
+  io("from", value.from)("version", value.version)("packages", value.packages)("download", value.download);
+}
+void fields(auto& io, LockedFramework& value) {
+  io("name", value.name)("title", value.title)("version", value.version)("variant", value.variant);
+  io("module", value.module)("package", value.package)("extra", value.extra)("index", value.index);
+  io("companions", value.companions)("rivals", value.rivals)("traits", value.traits);
+  io("delivery", value.delivery);
+}
+void fields(auto& io, Needs& value) {
+  io("build", value.build)("glibc", value.glibc)("gpu", value.gpu);
+  if (value.gpu) {
+    io("sm", value.kernels.machine_code)("ptx", value.kernels.ptx);
+    io("built_cuda", value.built_cuda)("cuda", value.cuda)("cudnn", value.cudnn);
+    io("oldest_capability", value.oldest_capability)("certain_capability", value.certain_capability);
+    io("limited_by", value.limited_by)("in_cuda_image", value.in_cuda_image);
+  }
+}
+void fields(auto& io, DriverRange& value) {
+  io("minimum", value.minimum)("recommended", value.recommended)("last_branch", value.last_branch);
+}
+void fields(auto& io, Stack& value) {
+  io("os", value.platform.os)("arch", value.platform.arch);
+  io("for_host", value.for_host)("for_container", value.for_container)("derived", value.derived);
+  io("frameworks", value.frameworks)("python", value.python);
+  io("cuda", value.cuda)("cudnn", value.cudnn)("nvcc", value.nvcc);
+  io("pip", value.pip)("conda", value.conda)("libraries", value.libraries)("build_env", value.build_env);
+  io("base_image", value.base_image)("conda_channel", value.conda_channel)("micromamba", value.micromamba);
+  io("needs", value.needs)("driver", value.driver)("reasons", value.reasons)("warnings", value.warnings);
+}
+void fields(auto& io, Gap& value) {
+  io("arch", value.arch)("for_container", value.for_container)("text", value.text);
+}
+void fields(auto& io, Project& value) {
+  io("name", value.name)("pip", value.pip)("conda", value.conda)("system", value.system);
+  io("requirements", value.requirements)("included", value.included);
+  io("installs_itself", value.installs_itself)("env", value.env)("base", value.base);
+  io("workdir", value.workdir)("command", value.command)("ports", value.ports)("steps", value.steps);
+}
+void fields(auto& io, Lock& value) {
+  io("inputs", value.inputs)("flags", value.flags)("floats", value.floats)("project", value.project);
+  io("stacks", value.stacks)("gaps", value.gaps);
+}
+
+struct Writer {
+  Node map = Node::map();
+
+  template <typename T>
+  Writer& operator()(const char* key, T& value) {
+    map.set(key, write(value));
+    return *this;
+  }
+
+  static Node write(std::string& value) { return value; }
+  static Node write(bool& value) { return value; }
+  static Node write(Version& value) { return value.text(); }
+  static Node write(KernelTarget& value) { return value.text(); }
+  template <typename T>
+  static Node write(std::optional<T>& value) {
+    return value ? write(*value) : Node();
+  }
+  template <typename T>
+  static Node write(std::vector<T>& values) {
+    Node list = Node::list();
+    for (T& value : values) {
+      list.items.push_back(write(value));
+    }
+    return list;
+  }
+  template <typename T>
+  static Node write(T& value) {
+    if constexpr (Spelt<T>) {
+      return name_of(value);
+    } else {
+      Writer writer;
+      fields(writer, value);
+      return std::move(writer.map);
+    }
+  }
+};
+
+/// Throws std::invalid_argument with the name of the first field that is missing or of the wrong kind.
+struct Reader {
+  const Node& map;
+
+  template <typename T>
+  Reader& operator()(const char* key, T& value) {
+    const Node* node = map.find(key);
+    if (node == nullptr || !read(*node, value, key)) {
+      throw std::invalid_argument(key);
+    }
+    return *this;
+  }
+
+  template <typename T>
+  static bool take(std::optional<T> parsed, T& value) {
+    value = parsed.value_or(T());
+    return parsed.has_value();
+  }
+
+  static bool read(const Node& node, std::string& value, std::string_view key) {
+    value = node.text;
+    return node.kind == Node::Kind::Text &&
+           (key == "steps" || std::none_of(value.begin(), value.end(), is_control));
+  }
+  static bool read(const Node& node, bool& value, std::string_view /*key*/) {
+    value = node.text == "true";
+    return node.kind == Node::Kind::Boolean;
+  }
+  static bool read(const Node& node, Version& value, std::string_view /*key*/) {
+    return take(Version::parse(node.text), value);
+  }
+  static bool read(const Node& node, KernelTarget& value, std::string_view /*key*/) {
+    return take(KernelTarget::parse(node.text), value);
+  }
+  template <typename T>
+  static bool read(const Node& node, std::optional<T>& value, std::string_view key) {
+    return node.kind == Node::Kind::Null || read(node, value.emplace(), key);
+  }
+  template <typename T>
+  static bool read(const Node& node, std::vector<T>& values, std::string_view key) {
+    const auto read_item = [&](const Node& item) { return read(item, values.emplace_back(), key); };
+    return node.kind == Node::Kind::List && std::all_of(node.items.begin(), node.items.end(), read_item);
+  }
+  template <typename T>
+  static bool read(const Node& node, T& value, std::string_view /*key*/) {
+    if constexpr (Spelt<T>) {
+      return take(from_name<T>(node.text), value);
+    } else {
+      Reader reader{node};
+      fields(reader, value);
+      return true;
+    }
+  }
+};
+
+template <typename T>
+Node written(T value) {
+  return Writer::write(value);
+}
+
+void drop_empty(Node& node) {
+  std::for_each(node.items.begin(), node.items.end(), drop_empty);
+  if (node.kind == Node::Kind::Map) {
+    std::erase_if(node.items, [](const Node& item) {
+      return item.items.empty() &&
+             (item.text.empty() || (item.kind == Node::Kind::Boolean && item.text == "false"));
+    });
+  }
+}
+
+Node canonical_target(const Target& target) {
+  return Node::map({{"os", target.os ? target.os->id : ""},
+                    {"arch", target.arch ? name_of(*target.arch) : ""},
+                    {"gpus", Node::list(target.gpus, [](const Gpu& gpu) { return gpu.capability.text(); })},
+                    {"driver", target.driver ? target.driver->text() : ""}});
+}
+
+/// The lines of the requirements that name a framework or a companion. The others float.
+Strings deciding_requirements(const Profile& profile, const Catalog& catalog) {
+  Strings lines;
+  for (const FrameworkRequest& request : profile.frameworks) {
+    const Framework& framework = catalog.framework(request.name);
+    for (const Requirement& requirement : profile.requirements) {
+      if (has(framework.distributions, requirement.name) || has(framework.companions, requirement.name)) {
+        lines.push_back(replace_all(lower(requirement.text), " ", ""));
+      }
+    }
+  }
+  std::sort(lines.begin(), lines.end());
+  return lines;
+}
+
+}  // namespace
+
+Node to_node(const Reason& reason) {
+  return written(reason);
+}
+
+Node to_node(const Warning& warning) {
+  return written(warning);
+}
+
+std::string write_lock(const Lock& lock) {
+  Node root = Node::map({{"format", lock_format}});
+  append(root.items, written(lock).items);
+  return to_json(root);
+}
+
+Lock parse_lock(std::string_view bytes, const std::string& origin) {
+  const Node root = parse_json(decode_text(bytes, origin), origin);
+  const Node* format = root.find("format");
+  if (format != nullptr && format->text != std::to_string(lock_format)) {
+    throw InputError({origin},
+                     fmt::format("the lock has format {}, and this cudaplan reads format {}",
+                                 in_quotes(format->text), lock_format),
+                     "use a newer cudaplan");
+  }
+  try {
+    Lock lock;
+    Reader reader{root};
+    fields(reader, lock);
+    const auto is_hollow = [](const Stack& stack) { return stack.frameworks.empty(); };
+    if (format == nullptr || lock.stacks.empty() || first_where(lock.stacks, is_hollow) != nullptr) {
+      throw std::invalid_argument(format == nullptr ? "format" : "stacks");
+    }
+    return lock;
+  } catch (const std::invalid_argument& field) {
+    throw InputError({origin}, fmt::format("the lock is damaged: '{}' is missing or invalid", field.what()),
+                     "restore the file, or delete it and run 'cudaplan lock --offline'");
+  }
+}
+
+std::string canonical_inputs(const Profile& profile, const Catalog& catalog) {
+  const auto framework = [](const FrameworkRequest& request) {
+    return Node::map(
+        {{"name", request.name}, {"versions", request.versions.text()}, {"variant", request.variant}});
+  };
+  Project project = profile.project;
+  std::sort(project.env.begin(), project.env.end(),
+            [](const Variable& a, const Variable& b) { return a.name < b.name; });
+  Node inputs = Node::map({{"frameworks", Node::list(profile.frameworks, framework)},
+                           {"python", profile.python.text()},
+                           {"cuda", profile.cpu_only ? "none" : profile.cuda.text()},
+                           {"cudnn", profile.cudnn.text()},
+                           {"nvcc", profile.nvcc},
+                           {"cuda_source", profile.cuda_source ? name_of(*profile.cuda_source) : ""},
+                           {"targets", Node::list(profile.targets, canonical_target)},
+                           {"project", written(project)},
+                           {"requirements", deciding_requirements(profile, catalog)}});
+  drop_empty(inputs);
+  return to_compact_json(inputs);
+}
+
+}  // namespace cudaplan

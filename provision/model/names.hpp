@@ -1,0 +1,21 @@
+#pragma once
+
+// Matches names as people type them. Each function throws InputError at `where` with the nearest spelling.
+
+#include "model/catalog.hpp"
+#include "model/profile.hpp"
+
+namespace cudaplan {
+
+/// "RTX3060ti", "NVIDIA A100-SXM4-80GB", "V100", "8.6", "sm_86". A partial name is enough when all its
+/// matches share one compute capability.
+Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& where);
+
+/// "Ubuntu 22.04.3 LTS", "jammy", "Rocky Linux 9.3", "Windows 11", "WSL".
+const Os& match_os(const Catalog& catalog, std::string_view typed, const Position& where);
+
+Arch match_arch(std::string_view typed, const Position& where);
+
+const Framework& match_framework(const Catalog& catalog, std::string_view typed, const Position& where);
+
+}  // namespace cudaplan

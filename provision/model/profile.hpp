@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/catalog_rows.hpp"
+#include "model/requirement.hpp"
+
+namespace cudaplan {
+
+struct FrameworkRequest {
+  std::string name;
+  Range versions;
+  std::string variant;  // "cu118" of "torch==2.1.0+cu118".
+};
+
+struct Gpu {
+  std::string name;  // As the catalog spells it, or "sm_86" when only the capability was given.
+  Version capability;
+  std::optional<Arch> arch;
+};
+
+/// What is known of one host. What is empty was not stated.
+struct Target {
+  std::optional<Os> os;
+  std::optional<Arch> arch;
+  std::vector<Gpu> gpus;
+  std::optional<Version> driver;
+
+  [[nodiscard]] OsKind kind() const { return os ? os->kind : OsKind::Linux; }
+  [[nodiscard]] bool has_windows_driver() const {
+    return kind() == OsKind::Windows || kind() == OsKind::Wsl2;
+  }
+  [[nodiscard]] std::optional<Version> glibc() const { return os ? os->glibc : std::nullopt; }
+
+  /// Linux on x86_64 unless stated, or unless a GPU comes with an Arm processor only.
+  [[nodiscard]] Platform platform() const {
+    const Gpu* bound = first_where(gpus, [](const Gpu& gpu) { return gpu.arch.has_value(); });
+    return {kind() == OsKind::Windows ? OsFamily::Windows : OsFamily::Linux,
+            arch.value_or((bound != nullptr ? bound->arch : std::nullopt).value_or(Arch::X86_64))};
+  }
+};
+
+struct Variable {
+  std::string name;
+  std::string value;
+};
+
+/// The part of a profile that goes into generated files as it is. Paths are relative to the profile's folder.
+struct Project {
+  std::string name;
+  Strings pip;
+  Strings conda;
+  Strings system;
+  Strings requirements;
+  Strings included;              // Files that the requirements pull in with -r or -c.
+  bool installs_itself = false;  // The requirements name a local path, such as "-e .".
+  std::vector<Variable> env;
+  std::string base;
+  std::string workdir;
+  Strings command;
+  Strings ports;
+  Strings steps;
+};
+
+/// What the user asks for.
+struct Profile {
+  std::vector<FrameworkRequest> frameworks;
+  Range python;
+  Range cuda;
+  bool cpu_only = false;
+  Range cudnn;
+  bool nvcc = false;
+  std::optional<CudaSource> cuda_source;
+  std::vector<Target> targets{Target{}};  // Never empty.
+  Project project;
+  /// From `packages.pip` and the requirements files; they may name the framework or its companions.
+  std::vector<Requirement> requirements;
+};
+
+}  // namespace cudaplan

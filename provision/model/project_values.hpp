@@ -1,0 +1,30 @@
+#pragma once
+
+// Checks each piece of a profile that ends up in a script or a Dockerfile. Quoting keeps it text in the
+// shell; these checks keep it from being an option or a second line to pip, conda or apt.
+// Each function throws InputError at the node.
+
+#include "document/node.hpp"
+#include "model/catalog.hpp"
+#include "model/profile.hpp"
+
+namespace cudaplan {
+
+Requirement pip_package(const Node& node);
+std::string conda_package(const Node& node, const Catalog& catalog);
+std::string system_package(const Node& node);
+/// The name under which a conda or system package is merged with a parent profile's.
+std::string package_name(std::string_view package);
+
+/// From an entry of `env`.
+Variable environment_variable(const Node& entry);
+
+std::string image_name(const Node& node);
+std::string image_folder(const Node& node);
+std::string image_port(const Node& node);
+/// A list of arguments, or one plain line that is split at blanks.
+Strings image_command(const Node& node);
+/// A shell command, which may span lines.
+std::string image_step(const Node& node);
+
+}  // namespace cudaplan

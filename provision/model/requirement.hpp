@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/diagnostic.hpp"
+#include "version/range.hpp"
+
+namespace cudaplan {
+
+/// What the resolver needs to know of one pip requirement. Solving them is pip's job.
+struct Requirement {
+  std::string text;
+  std::string name;  // Normalised as pip does. Empty for a bare URL.
+  /// Empty when pip alone can tell: a URL, a pre-release, or a marker that may not apply.
+  std::optional<Range> versions;
+  std::string label;  // "cu118" of "torch==2.1.0+cu118".
+  bool conditional = false;
+  Position position;
+
+  /// Accepts `name[extras] versions ; marker`, `name @ url` and a bare URL, and so no pip option.
+  static std::optional<Requirement> parse(std::string_view text);
+  /// For catalog text. Throws std::invalid_argument when it is no requirement.
+  static Requirement of(std::string_view text);
+};
+
+/// Lower case, with '_' and '.' as '-'.
+std::string normalised_package(std::string_view name);
+
+/// True when a URL in the text carries a user and password, or a token.
+bool holds_credentials(std::string_view text);
+
+}  // namespace cudaplan

@@ -1,0 +1,103 @@
+#include "model/requirements_file.hpp"
+
+#include <fmt/core.h>
+
+#include "document/encoding.hpp"
+
+namespace cudaplan {
+namespace {
+
+/// The argument of "-r FILE", "-rFILE", "--requirement FILE" or "--requirement=FILE".
+std::string_view argument_of(std::string_view line, std::string_view short_form, std::string_view long_form) {
+  if (line.starts_with(long_form)) {
+    return trim(line.substr(std::min(line.size(), long_form.size() + 1)));
+  }
+  return line.starts_with(short_form) ? trim(line.substr(short_form.size())) : std::string_view();
+}
+
+bool is_local_path(std::string_view text) {
+  return text.starts_with('.') || text.starts_with("file:") || contains(text, "@ file:") ||
+         (!contains(text, "://") &&
+          (contains(text, "/") || text.ends_with(".whl") || text.ends_with(".tar.gz")));
+}
+
+class Scanner {
+ public:
+  Scanner(Profile& profile, Path folder) : profile_(profile), folder_(std::move(folder)) {}
+
+  /// `installed` is false for a constraints file, whose packages are limited but not asked for.
+  void scan(const Path& file, const Position& where, Strings& list, bool installed) {
+    const std::string relative = relative_name(file, where);
+    Project& project = profile_.project;
+    if (has(project.requirements, relative) || has(project.included, relative)) {
+      return;
+    }
+    if (project.requirements.size() + project.included.size() >= max_requirements_files) {
+      throw InputError(where, fmt::format("more than {} requirements files", max_requirements_files),
+                       "merge some");
+    }
+    if (!file_exists(file)) {
+      throw InputError(where, "there is no requirements file " + in_quotes(file.string()),
+                       "give its path from the folder of the file that names it");
+    }
+    list.push_back(relative);
+    const std::string text = decode_text(read_file(file, max_requirements_bytes), file.string());
+    int number = 0;
+    for (const std::string_view line : split(text, '\n')) {
+      scan_line(replace_all(line, "\t", " "), file, {file.string(), ++number}, installed);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string relative_name(const Path& file, const Position& where) const {
+    const Path located = real_path(Path(".") / file.parent_path()) / file.filename();
+    std::string name =
+        located.lexically_normal().lexically_relative(real_path(Path(".") / folder_)).generic_string();
+    // COPY would expand these.
+    if (name.find_first_of("\"'\\$*?[]") != std::string::npos ||
+        std::any_of(name.begin(), name.end(), is_control)) {
+      throw InputError(where, in_quotes(name) + " holds a quote, '$' or a wildcard",
+                       "rename the file or its folder");
+    }
+    return name;
+  }
+
+  void scan_line(const std::string& whole, const Path& file, const Position& where, bool installed) {
+    std::string_view line = trim(std::string_view(whole).substr(0, whole.find(" #")));
+    line = trim(line.substr(0, line.size() - (line.ends_with('\\') ? 1 : 0)));
+    if (line.empty() || line.starts_with('#')) {
+      return;
+    }
+    const std::string_view requirements = argument_of(line, "-r", "--requirement");
+    const std::string_view constraints = argument_of(line, "-c", "--constraint");
+    const std::string_view included = requirements.empty() ? constraints : requirements;
+    if (!included.empty() && !contains(included, "://") && !line.starts_with("--require-hashes")) {
+      scan(file.parent_path() / included, where, profile_.project.included, installed && constraints.empty());
+    }
+    for (const std::string_view path :
+         {argument_of(line, "-e", "--editable"), argument_of(line, "-f", "--find-links")}) {
+      profile_.project.installs_itself |= !path.empty() && !contains(path, "://");
+    }
+    if (line.starts_with('-') || !installed) {
+      return;
+    }
+    line = line.substr(0, line.find(" --"));
+    if (is_local_path(line)) {
+      profile_.project.installs_itself = true;
+    } else if (auto requirement = Requirement::parse(line)) {
+      requirement->position = where;
+      profile_.requirements.push_back(std::move(*requirement));
+    }
+  }
+
+  Profile& profile_;
+  Path folder_;
+};
+
+}  // namespace
+
+void add_requirements_file(Profile& profile, const Path& folder, const Path& file, const Position& where) {
+  Scanner(profile, folder).scan(file, where, profile.project.requirements, true);
+}
+
+}  // namespace cudaplan

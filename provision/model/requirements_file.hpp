@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/profile.hpp"
+#include "system/files.hpp"
+
+namespace cudaplan {
+
+inline constexpr size_t max_requirements_bytes = size_t{4} * 1024 * 1024;
+inline constexpr size_t max_requirements_files = 64;
+
+/// Adds a requirements file to a profile whose own folder is `folder`. pip gets the file itself; this only
+/// notes the packages that it names, the files that it includes and whether it installs a local path.
+/// Throws InputError at `where` when a file cannot be read.
+void add_requirements_file(Profile& profile, const Path& folder, const Path& file, const Position& where);
+
+}  // namespace cudaplan

@@ -1,0 +1,128 @@
+#include "plan/plan.hpp"
+
+namespace cudaplan {
+namespace {
+
+void add_part(Plan& plan, const std::optional<Part>& part, bool is_cudnn) {
+  if (!part) {
+    return;
+  }
+  if (part->from == CudaSource::Wheels) {
+    append(plan.wheels, part->packages);
+  } else if (part->from == CudaSource::Conda) {
+    for (const std::string& package : part->packages) {
+      add_unique(plan.conda, package);
+    }
+  } else if (is_cudnn) {
+    plan.cudnn_archive = part->download;
+  } else {
+    plan.toolkit = part;
+  }
+}
+
+void add_framework(Plan& plan, const LockedFramework& framework) {
+  std::string package = framework.package;
+  if (!framework.extra.empty()) {
+    package.insert(package.find('='), "[" + framework.extra + "]");
+  }
+  plan.wheels.push_back(package);
+  plan.constraints.push_back(framework.package);
+  append(plan.constraints, framework.companions);
+  for (const std::string& rival : framework.rivals) {
+    plan.constraints.push_back(rival + "<0");
+  }
+  plan.index = framework.index;
+  if (framework.index && !contains(framework.package, "+")) {
+    plan.index_only.push_back(framework.package);
+  }
+  plan.link_libraries |= framework.delivery == Delivery::External;
+}
+
+void add_paths(Plan& plan) {
+  const Stack& stack = plan.stack;
+  Strings programs{"env/bin"};
+  Strings libraries;
+  if (plan.link_libraries) {
+    programs.emplace_back("cuda/bin");
+    libraries.emplace_back("cuda/lib");
+  }
+  if (plan.toolkit) {
+    programs.emplace_back("toolkit/bin");
+    if (plan.link_libraries) {
+      append(libraries, {"toolkit/lib64", "toolkit/extras/CUPTI/lib64"});
+    }
+  }
+  plan.paths.push_back({"PATH", "", programs, ":"});
+  // Only CUDA goes on the loader's path. The environment's own lib would shadow the system's libraries, and
+  // any toolkit would shadow those of a build that carries its own.
+  if (!libraries.empty()) {
+    plan.paths.push_back({"LD_LIBRARY_PATH", "", libraries, ":"});
+  }
+  const auto uses_xla = [](const LockedFramework& framework) { return has(framework.traits, "xla"); };
+  if (first_where(stack.frameworks, uses_xla) != nullptr) {
+    const bool whole_toolkit = plan.toolkit && (plan.toolkit->from != CudaSource::Image || stack.nvcc);
+    plan.paths.push_back(
+        {"XLA_FLAGS", "--xla_gpu_cuda_data_dir=", {whole_toolkit ? "toolkit" : "cuda"}, " "});
+  }
+  if (stack.nvcc) {
+    plan.paths.push_back({"CUDA_HOME", "", {plan.toolkit ? "toolkit" : "env"}, ""});
+  }
+  if (plan.link_headers) {
+    plan.paths.push_back({"CPATH", "", {"cuda/include"}, ":"});
+  }
+}
+
+}  // namespace
+
+std::string safe_name(std::string_view text, std::string_view fallback) {
+  std::string name;
+  for (const char c : lower(text.substr(0, 100))) {
+    if (is_alphanumeric(c)) {
+      name += c;
+    } else if (!name.empty() && is_alphanumeric(name.back())) {
+      name += c == '.' || c == '_' ? c : '-';
+    }
+  }
+  if (!name.empty() && !is_alphanumeric(name.back())) {
+    name.pop_back();
+  }
+  return name.empty() ? std::string(fallback) : name;
+}
+
+Plan make_plan(const Project& project, const Stack& stack) {
+  Plan plan{.name = safe_name(project.name, stack.frameworks.front().name),
+            .project = project,
+            .stack = stack,
+            .conda = {"python=" + stack.python.text(), "pip"}};
+  for (const LockedFramework& framework : stack.frameworks) {
+    add_framework(plan, framework);
+  }
+  const size_t frameworks = plan.wheels.size();
+  add_part(plan, stack.cuda, false);
+  add_part(plan, stack.cudnn, true);
+  add_part(plan, stack.nvcc, false);
+  append(plan.wheels, stack.pip);
+  for (size_t i = frameworks; i < plan.wheels.size(); ++i) {
+    if (plan.wheels[i].find_first_of("=<>") != std::string::npos) {
+      add_unique(plan.constraints, plan.wheels[i]);
+    }
+  }
+  append(plan.conda, stack.conda);
+  append(plan.conda, project.conda);
+  plan.link_headers = stack.nvcc && stack.nvcc->from == CudaSource::Conda;
+  add_paths(plan);
+
+  std::vector<Variable> variables = stack.build_env;
+  for (const Variable& variable : project.env) {
+    std::erase_if(variables, [&](const Variable& ours) { return ours.name == variable.name; });
+    variables.push_back(variable);
+  }
+  for (const Variable& variable : variables) {
+    const PathSetting* ours =
+        first_where(plan.paths, [&](const PathSetting& path) { return path.name == variable.name; });
+    plan.variables.push_back({variable, ours != nullptr ? ours->separator : ""});
+  }
+  return plan;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "model/lock.hpp"
+
+namespace cudaplan {
+
+/// A variable that points into the environment's root folder.
+struct PathSetting {
+  std::string name;
+  std::string option;     // Text before the folder, for a variable that holds command-line options.
+  Strings folders;        // Relative to the root.
+  std::string separator;  // Joins it to an earlier value. Empty when it replaces one.
+};
+
+/// A variable with a literal value.
+struct TextSetting {
+  Variable variable;
+  std::string separator;  // Set when the plan gives the variable a value too, which this one is added to.
+};
+
+/// The steps that build one stack, the same for every output. All goes under one root folder:
+///
+///   env/      a conda environment with Python, conda packages and wheels
+///   toolkit/  a whole CUDA toolkit, or a link to the host's or the image's
+///   cudnn/    NVIDIA's cuDNN archive, unpacked
+///   cuda/     links to the CUDA files that lie scattered in env/ and cudnn/
+struct Plan {
+  std::string name;  // Safe as an image, environment or file name.
+  Project project;
+  Stack stack;
+
+  Strings conda;
+  std::optional<Part> toolkit;
+  std::optional<Download> cudnn_archive;
+  std::optional<Download> index;
+  /// Packages that PyPI has under the same name and version, so they must come from `index` alone.
+  Strings index_only;
+  Strings wheels;       // The framework and what goes with it.
+  Strings constraints;  // Bind every later pip run, so that nothing replaces those.
+  bool link_libraries = false;
+  bool link_headers = false;
+  std::vector<PathSetting> paths;
+  std::vector<TextSetting> variables;
+};
+
+Plan make_plan(const Project& project, const Stack& stack);
+
+/// Lower-case letters, digits and single separators; `fallback` when nothing of the text is left.
+std::string safe_name(std::string_view text, std::string_view fallback);
+
+}  // namespace cudaplan

@@ -1,0 +1,106 @@
+#include <fmt/core.h>
+
+#include "document/template.hpp"
+#include "render/quote.hpp"
+#include "render/render.hpp"
+#include "render/values.hpp"
+
+namespace cudaplan {
+namespace {
+
+const std::string root = "/opt/cudaplan";
+
+std::string json_list(const Strings& values) {
+  Strings items;
+  std::transform(values.begin(), values.end(), std::back_inserter(items), json_string);
+  return "[" + join(items, ", ") + "]";
+}
+
+/// A step stays one RUN instruction: whatever the Dockerfile parser could misread goes in the JSON form.
+std::string run_arguments(const std::string& step) {
+  const bool plain = !contains(step, "\n") && !contains(step, "<<") && !step.ends_with('\\') &&
+                     !step.starts_with('-') && !step.starts_with('[');
+  return plain ? step : json_list({"/bin/sh", "-ec", step});
+}
+
+Node path_values(const PathSetting& setting) {
+  std::string value = setting.option + folders_under(root, setting);
+  if (!setting.separator.empty()) {
+    value += setting.name == "PATH" ? ":${PATH}"
+                                    : fmt::format("${{{0}:+{1}${0}}}", setting.name, setting.separator);
+  }
+  return Node::map({{"variable", setting.name}, {"value", value}});
+}
+
+Node variable_values(const TextSetting& setting) {
+  const std::string earlier =
+      setting.separator.empty() ? "" : "${" + setting.variable.name + "}" + setting.separator;
+  return Node::map(
+      {{"variable", setting.variable.name}, {"value", earlier + docker_escaped(setting.variable.value)}});
+}
+
+Strings requirement_copies(const Project& project) {
+  Strings files = project.requirements;
+  append(files, project.included);
+  Strings copies;
+  for (const std::string& file : files) {
+    if (file.starts_with("../")) {
+      throw CannotGenerate(
+          fmt::format("{} lies outside the profile's folder, so a Dockerfile cannot copy it. Move it "
+                      "there, or list its packages under packages.pip.",
+                      in_quotes(file)));
+    }
+    copies.push_back(made_of(file, "._-/") && !file.starts_with('-') ? file + " " + file
+                                                                     : json_list({file, file}));
+  }
+  return copies;
+}
+
+Strings published_ports(const Project& project) {
+  Strings ports;
+  for (const std::string& port : project.ports) {
+    ports.push_back(port.substr(0, port.find('/')) + ":" + port);
+  }
+  return ports;
+}
+
+}  // namespace
+
+Generated render_dockerfile(const Plan& plan, const std::string& to_project) {
+  const Project& project = plan.project;
+  const Stack& stack = plan.stack;
+  const std::string workdir = project.workdir.empty() ? "/workspace" : project.workdir;
+  Node values = shell_values(plan, root);
+  append(values.items,
+         Node::map({{"base", docker_escaped(stack.base_image)},
+                    {"own_base", !project.base.empty()},
+                    {"docker_platform", stack.platform.arch == Arch::X86_64 ? "linux/amd64" : "linux/arm64"},
+                    {"cuda_major",
+                     stack.cuda && !stack.needs.in_cuda_image ? stack.cuda->version.first(1).text() : ""},
+                    {"paths", Node::list(plan.paths, path_values)},
+                    {"variables", Node::list(plan.variables, variable_values)},
+                    {"default_home", first_where(project.env, [](const Variable& own) { return own.name == "HOME"; }) == nullptr},
+{"has_variables", !plan.variables.empty()},
+                    {"workdir", made_of(workdir, "._-/") ? workdir : "\"" + docker_escaped(workdir) + "\""},
+                    {"workdir_word", shell_word(workdir)},
+                    {"mount", shell_escaped(workdir)},
+                    {"copies", requirement_copies(project)},
+                    {"installs_itself", project.installs_itself},
+                    {"has_steps", !project.steps.empty()},
+                    {"steps", Node::list(project.steps, run_arguments)},
+                    {"ports", join(project.ports, " ")},
+                    {"published", published_ports(project)},
+                    {"command", json_list(project.command.empty() ? Strings{"python"} : project.command)},
+                    {"title", docker_escaped(project.name.empty() ? plan.name : project.name)}})
+             .items);
+  Generated generated{{{"Dockerfile", render_template("dockerfile/Dockerfile.mustache", values)},
+                       {".dockerignore", render_template("dockerfile/dockerignore.mustache", values)}},
+                      {}};
+  if (!to_project.empty()) {
+    generated.notes.emplace_back(
+        "The image copies the profile's folder. Build from there with -f, and copy .dockerignore there.");
+  }
+  return generated;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,125 @@
+// environment.yml and requirements.txt: lists for other tools, which can hold only part of a plan.
+
+#include <fmt/core.h>
+
+#include "document/template.hpp"
+#include "render/quote.hpp"
+#include "render/render.hpp"
+#include "render/values.hpp"
+
+namespace cudaplan {
+namespace {
+
+/// The lines of a requirements file, which is also what conda's pip section holds.
+Strings pip_lines(const Plan& plan, const std::string& to_project) {
+  if (!plan.index_only.empty()) {
+    throw CannotGenerate(
+        fmt::format("PyPI has another wheel named {}, and one list of packages cannot make pip take the "
+                    "right one. Choose another CUDA build, or on Linux use 'generate bash'.",
+                    plan.index_only.front()));
+  }
+  Strings lines;
+  if (plan.index) {
+    lines.push_back(fmt::format("--extra-index-url {}/{}", plan.index->origin, plan.index->path));
+  }
+  append(lines, plan.wheels);
+  for (const std::string& package : plan.project.pip) {
+    add_unique(lines, package);
+  }
+  for (const std::string& file : plan.project.requirements) {
+    lines.push_back("-r " + shell_word(to_project + file));
+  }
+  return lines;
+}
+
+Node outside_part(const char* what, const Part& part) {
+  return Node::map({{"what", fmt::format("{} {}", what, part.version.text())},
+                    {"url", part.download ? part.download->origin + "/" + part.download->path : ""},
+                    {"checksum", part.download ? part.download->checksum : ""}});
+}
+
+/// The header's values, and what the list leaves for the user to install. It holds sources up to `reach`.
+Node list_values(const Plan& plan, CudaSource reach, Strings& notes) {
+  const Stack& stack = plan.stack;
+  Node outside = Node::list();
+  Strings names;
+  for (const auto& [what, part] :
+       {std::pair("CUDA", &stack.cuda), std::pair("cuDNN", &stack.cudnn), std::pair("nvcc", &stack.nvcc)}) {
+    if (*part && (*part)->from > reach) {
+      outside.items.push_back(outside_part(what, **part));
+      names.push_back(fmt::format("{} {}", what, (*part)->version.text()));
+    }
+  }
+  const bool on_linux = stack.platform.os == OsFamily::Linux;
+  const std::string other_way = on_linux ? " 'generate bash' does all of it." : "";
+  if (!names.empty()) {
+    notes.push_back(fmt::format("This file does not install {}; without that the GPU is not used.{}",
+                                listed(names), other_way));
+  } else if (plan.link_libraries && on_linux) {
+    notes.push_back("The CUDA libraries must be on LD_LIBRARY_PATH; the file's header has the command." +
+                    other_way);
+  }
+  Node values = header_values(plan);
+  append(values.items,
+         Node::map({{"python", stack.python.text()},
+                    {"has_outside", !names.empty()},
+                    {"outside", outside},
+                    {"system", join(plan.project.system, " ")},
+                    {"wheel_libraries",
+                     on_linux && plan.link_libraries && stack.cuda && stack.cuda->from == CudaSource::Wheels},
+                    {"conda_libraries", on_linux && stack.cuda && stack.cuda->from == CudaSource::Conda}})
+             .items);
+  return values;
+}
+
+}  // namespace
+
+Generated render_conda(const Plan& plan, const std::string& to_project) {
+  Generated generated;
+  Node values = list_values(plan, CudaSource::Conda, generated.notes);
+  Node variables = Node::list();
+  Strings left_out;
+  for (const TextSetting& setting : plan.variables) {
+    // conda pastes a value into its activation script without quoting it fully.
+    const Variable& variable = setting.variable;
+    if (setting.separator.empty() && (variable.value.empty() || made_of(variable.value, " ._-+=/:,;@"))) {
+      variables.items.push_back(
+          Node::map({{"variable", json_string(variable.name)}, {"value", json_string(variable.value)}}));
+    } else {
+      left_out.push_back(variable.name);
+    }
+  }
+  if (!left_out.empty()) {
+    generated.notes.push_back(
+        fmt::format("Set {} yourself: conda cannot be trusted to keep the value as text.", listed(left_out)));
+  }
+  append(values.items, Node::map({{"yaml_name", json_string(plan.name)},
+                                  {"channel", json_string(plan.stack.conda_channel)},
+                                  {"conda", Node::list(plan.conda, json_string)},
+                                  {"pip", Node::list(pip_lines(plan, to_project), json_string)},
+                                  {"has_variables", !variables.items.empty()},
+                                  {"variables", variables},
+                                  {"left_out", join(left_out, ", ")}})
+                           .items);
+  generated.files.push_back({"environment.yml", render_template("conda/environment.yml.mustache", values)});
+  return generated;
+}
+
+Generated render_requirements(const Plan& plan, const std::string& to_project) {
+  Generated generated;
+  Node values = list_values(plan, CudaSource::Wheels, generated.notes);
+  // The project's own requirements.txt is an input, and must never be the output.
+  const auto is_taken = [&](const Strings& files) {
+    return to_project.empty() && has(files, "requirements.txt");
+  };
+  const std::string name = is_taken(plan.project.requirements) || is_taken(plan.project.included)
+                               ? "requirements-cuda.txt"
+                               : "requirements.txt";
+  values.set("file", name)
+      .set("pip", pip_lines(plan, to_project))
+      .set("conda", join(plan.project.conda, " "));
+  generated.files.push_back({name, render_template("requirements/requirements.txt.mustache", values)});
+  return generated;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,23 @@
+#pragma once
+
+// Makes any text one literal value in the language of a generated file.
+// All but json_string throw std::invalid_argument for a line break, which no profile value holds.
+
+#include <string>
+#include <string_view>
+
+namespace cudaplan {
+
+/// One word of sh or bash, in single quotes unless it is plain.
+std::string shell_word(std::string_view text);
+
+/// For the inside of double quotes in sh or bash.
+std::string shell_escaped(std::string_view text);
+
+/// For the inside of double quotes in a Dockerfile's ENV, ARG, LABEL or WORKDIR.
+std::string docker_escaped(std::string_view text);
+
+/// With its quotes. It is also a YAML string.
+std::string json_string(std::string_view text);
+
+}  // namespace cudaplan

@@ -1,0 +1,139 @@
+#include "render/values.hpp"
+
+#include <fmt/core.h>
+
+#include "document/template.hpp"
+#include "render/quote.hpp"
+
+namespace cudaplan {
+namespace {
+
+constexpr size_t comment_width = 96;
+
+/// Lines of `text` behind `label`, with the later ones indented to match.
+Strings hanging(const std::string& label, const std::string& text) {
+  Strings lines = wrap(text, comment_width - std::min<size_t>(label.size(), 48));
+  for (size_t i = 0; i < lines.size(); ++i) {
+    lines[i].insert(0, i == 0 ? label : std::string(label.size(), ' '));
+  }
+  return lines;
+}
+
+Strings why_lines(const Stack& stack) {
+  size_t width = 0;
+  for (const Reason& reason : stack.reasons) {
+    width = std::max(width, reason.name.size() + reason.version.size() + 1);
+  }
+  Strings lines;
+  for (const Reason& reason : stack.reasons) {
+    append(lines, hanging(fmt::format("{:<{}}  ", reason.name + " " + reason.version, width), reason.text));
+  }
+  return lines;
+}
+
+Node download_values(const std::optional<Download>& download) {
+  if (!download) {
+    return {};
+  }
+  const auto checksum = split(download->checksum, ':');
+  return Node::map({{"mirror", download->mirror},
+                    {"origin", shell_escaped(download->origin)},
+                    {"mirror_or_origin", "${" + download->mirror + ":-$origin}"},
+                    {"path", shell_escaped(download->path)},
+                    {"algorithm", shell_word(checksum.front())},
+                    {"sum", shell_word(checksum.back())}});
+}
+
+Node toolkit_values(const std::optional<Part>& toolkit) {
+  if (!toolkit) {
+    return {};
+  }
+  const bool runfile = toolkit->from == CudaSource::Archives;
+  return Node::map({{"series", toolkit->version.series().text()},
+                    {"runfile", download_values(toolkit->download)},
+                    {"folder_options", runfile ? shell_words(toolkit->packages) : Strings()},
+                    {"package", runfile ? "" : shell_escaped(join(toolkit->packages, " "))}});
+}
+
+/// One Python statement from templates/check, for the framework's own calls.
+std::string check_statement(const LockedFramework& framework, std::string_view what) {
+  const Node values =
+      Node::map({{"version", framework.version.text()}, {"gpu", framework.delivery != Delivery::Cpu}});
+  return shell_escaped(
+      trim(render_template(fmt::format("check/{}-{}.mustache", framework.name, what), values)));
+}
+
+}  // namespace
+
+Strings shell_words(const Strings& values) {
+  Strings quoted_values;
+  std::transform(values.begin(), values.end(), std::back_inserter(quoted_values), shell_word);
+  return quoted_values;
+}
+
+std::string folders_under(const std::string& root, const PathSetting& setting) {
+  return root + "/" + join(setting.folders, ":" + root + "/");
+}
+
+std::string summary_of(const Stack& stack) {
+  Strings parts;
+  for (const LockedFramework& framework : stack.frameworks) {
+    parts.push_back(framework.title + " " + framework.version.text());
+  }
+  parts.push_back("Python " + stack.python.text());
+  parts.push_back(stack.cuda ? "CUDA " + stack.cuda->version.text() : "CPU only");
+  if (stack.cudnn) {
+    parts.push_back("cuDNN " + stack.cudnn->version.text());
+  }
+  return join(parts, ", ");
+}
+
+Node header_values(const Plan& plan) {
+  Strings warnings;
+  for (const Warning& warning : plan.stack.warnings) {
+    append(warnings, hanging("Warning: ", warning.text));
+  }
+  return Node::map({{"name", plan.name},
+                    {"summary", summary_of(plan.stack)},
+                    {"platform", plan.stack.platform.text()},
+                    {"gpu", plan.stack.needs.gpu},
+                    {"why", why_lines(plan.stack)},
+                    {"has_warnings", !warnings.empty()},
+                    {"warnings", warnings}});
+}
+
+Node shell_values(const Plan& plan, const std::string& root) {
+  const Stack& stack = plan.stack;
+  const LockedFramework& framework = stack.frameworks.front();
+  const bool nvidia_download = plan.cudnn_archive || (plan.toolkit && plan.toolkit->download);
+  Node values = header_values(plan);
+  append(values.items,
+         Node::map({{"root", root},
+                    {"module", shell_escaped(framework.module)},
+                    {"micromamba", download_values(stack.micromamba)},
+                    {"channel", shell_escaped(stack.conda_channel)},
+                    {"conda", shell_words(plan.conda)},
+                    {"toolkit", toolkit_values(plan.toolkit)},
+                    {"cudnn_archive", download_values(plan.cudnn_archive)},
+                    {"nvidia_download", nvidia_download},
+                    {"index", download_values(plan.index)},
+                    {"index_only", join(shell_words(plan.index_only), " ")},
+                    {"wheels", shell_words(plan.wheels)},
+                    {"constraints", shell_words(plan.constraints)},
+                    {"link_libraries", plan.link_libraries},
+                    {"link_headers", plan.link_headers},
+                    {"pip", shell_words(plan.project.pip)},
+                    {"requirements", shell_words(plan.project.requirements)},
+                    {"has_requirements", !plan.project.requirements.empty()},
+{"has_project_packages", !plan.project.pip.empty() || !plan.project.requirements.empty()},
+                    {"system", join(shell_words(plan.project.system), " ")},
+                    {"libraries", join(shell_words(stack.libraries), " ")},
+                    {"import_needs_driver", has(framework.traits, "links-driver")},
+                    {"execstack", has(framework.traits, "execstack")},
+                    {"build_check", check_statement(framework, "build")},
+                    {"device_check", check_statement(framework, "device")}})
+             .items);
+  return values;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,25 @@
+#pragma once
+
+// Template values that several generators share.
+
+#include "document/node.hpp"
+#include "plan/plan.hpp"
+
+namespace cudaplan {
+
+/// "PyTorch 2.5.1, Python 3.12, CUDA 12.4, cuDNN 9.1.0.70"
+std::string summary_of(const Stack& stack);
+
+/// name, summary, gpu, and the header's `why` and `warnings` lines.
+Node header_values(const Plan& plan);
+
+/// The header's values and those of the steps that a shell runs, quoted for sh. `root` is the shell's
+/// spelling of the root folder.
+Node shell_values(const Plan& plan, const std::string& root);
+
+Strings shell_words(const Strings& values);
+
+/// The folders of a setting under `root`, joined for a search path.
+std::string folders_under(const std::string& root, const PathSetting& setting);
+
+}  // namespace cudaplan

@@ -1,0 +1,214 @@
+#include "resolve/host_fit.hpp"
+
+#include <fmt/core.h>
+
+namespace cudaplan {
+namespace {
+
+std::optional<Conflict> check_glibc(const Needs& needs, const Target& target) {
+  if (!needs.glibc || !target.os || !target.os->glibc || *target.os->glibc >= *needs.glibc) {
+    return std::nullopt;
+  }
+  return Conflict{Stage::Glibc,
+                  ConflictCode::OsUnsupported,
+                  {fmt::format("{} needs glibc {} or later.", needs.build, needs.glibc->text()),
+                   fmt::format("{} has glibc {}.", target.os->title, target.os->glibc->text())}};
+}
+
+std::string gpu_fact(const Catalog& catalog, const Gpu& gpu) {
+  return fmt::format("The {} is a {} GPU of compute capability {}.", gpu.name,
+                     catalog.generation(gpu.capability).name, gpu.capability.text());
+}
+
+std::optional<Conflict> check_gpu(const Catalog& catalog, const Needs& needs, const Gpu& gpu) {
+  const KernelFit fit = kernel_fit(needs.kernels, gpu.capability);
+  if (needs.kernels.machine_code && (fit == KernelFit::TooOld || fit == KernelFit::TooNew)) {
+    const auto& code = *needs.kernels.machine_code;
+    Strings capabilities;
+    std::transform(code.begin(), code.end(), std::back_inserter(capabilities),
+                   std::mem_fn(&KernelTarget::text));
+    return Conflict{Stage::Gpu,
+                    fit == KernelFit::TooOld ? ConflictCode::GpuTooOld : ConflictCode::GpuTooNew,
+                    {gpu_fact(catalog, gpu),
+                     fmt::format("{} has kernels for {}{}.", needs.build, listed(capabilities),
+                                 fit == KernelFit::TooOld ? " only" : ", and no PTX that could serve it")}};
+  }
+  if (gpu.capability < needs.oldest_capability) {
+    return Conflict{
+        Stage::Gpu,
+        ConflictCode::GpuTooOld,
+        {gpu_fact(catalog, gpu), fmt::format("{} would run on {}, which needs capability {} or later.",
+                                             needs.build, needs.limited_by, needs.oldest_capability.text())}};
+  }
+  return std::nullopt;
+}
+
+/// The branch that the host runs, or at best could run.
+const DriverBranch* best_branch(const Catalog& catalog, const Target& target) {
+  if (target.driver) {
+    return catalog.branch_of(*target.driver);
+  }
+  const Gpu* gpu = first_dropped_gpu(catalog, target);
+  const auto last = gpu != nullptr ? catalog.generation(gpu->capability).last_driver : std::nullopt;
+  return last ? catalog.branch_of(*last) : nullptr;
+}
+
+std::optional<Conflict> check_driver(const Catalog& catalog, const Needs& needs, const Target& target) {
+  const DriverBranch* branch = best_branch(catalog, target);
+  if (!target.driver && branch == nullptr) {
+    return std::nullopt;
+  }
+  const Version driver = target.driver ? *target.driver : branch->branch;
+  const auto refuse = [&](const std::string& demand) {
+    const std::string ceiling =
+        branch != nullptr ? ", which supports CUDA up to " + branch->newest_cuda.text() : "";
+    if (target.driver) {
+      return Conflict{Stage::Driver,
+                      ConflictCode::DriverTooOld,
+                      {fmt::format("The driver is {}{}.", driver.text(), ceiling), demand}};
+    }
+    return Conflict{Stage::Driver,
+                    ConflictCode::GpuTooOld,
+                    {fmt::format("The last driver for the {} is branch {}{}.",
+                                 first_dropped_gpu(catalog, target)->name, driver.text(), ceiling),
+                     demand}};
+  };
+  const Version oldest = oldest_driver(catalog, needs, target);
+  if (!driver_reaches(catalog, driver, oldest)) {
+    return refuse(fmt::format("{} would run {} CUDA {}{}, which needs driver {} or later.", needs.build,
+                              needs.in_cuda_image ? "in NVIDIA's" : "on", needs.cuda.series().text(),
+                              needs.in_cuda_image ? " image" : "", oldest.text()));
+  }
+  const Version& full = catalog.first_branch(needs.built_cuda).branch;
+  for (const Gpu& gpu : target.gpus) {
+    if (kernel_fit(needs.kernels, gpu.capability) == KernelFit::Ptx &&
+        !driver_reaches(catalog, driver, full)) {
+      return refuse(
+          fmt::format("{} reaches the {} only through CUDA {} PTX, which a driver before {} cannot compile.",
+                      needs.build, gpu.name, needs.built_cuda.series().text(), full.text()));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool driver_reaches(const Catalog& catalog, const Version& driver, const Version& needed) {
+  if (driver.size() > 1) {
+    return driver >= needed;
+  }
+  // Windows drivers of branch 525 are numbered up to 529.
+  const DriverBranch* branch = catalog.branch_of(needed);
+  return driver[0] >= needed[0] || (branch != nullptr && branch->branch == driver);
+}
+
+Version oldest_driver(const Catalog& catalog, const Needs& needs, const Target& target) {
+  const Version& floor = catalog.cuda(needs.cuda).oldest_driver.on(target.has_windows_driver());
+  // The container toolkit holds an image to its own CUDA version, without minor-version compatibility.
+  return needs.in_cuda_image ? std::max(floor, catalog.first_branch(needs.cuda).branch) : floor;
+}
+
+bool leans_on_minor_compatibility(const Catalog& catalog, const Needs& needs, const Target& target) {
+  const DriverBranch* branch = best_branch(catalog, target);
+  return branch != nullptr && std::is_lt(branch->newest_cuda.compare(needs.cuda, 2));
+}
+
+const Gpu* first_dropped_gpu(const Catalog& catalog, const Target& target) {
+  const Gpu* first = nullptr;
+  std::optional<Version> earliest;
+  for (const Gpu& gpu : target.gpus) {
+    const auto& last = catalog.generation(gpu.capability).last_driver;
+    if (last && (!earliest || *last < *earliest)) {
+      first = &gpu;
+      earliest = last;
+    }
+  }
+  return first;
+}
+
+bool libraries_predate(const Needs& needs, const Generation& generation) {
+  return needs.cuda < generation.family_cuda || (needs.cudnn && *needs.cudnn < generation.family_cudnn);
+}
+
+std::string describe_gpu(const Catalog& catalog, const Gpu& gpu) {
+  return fmt::format("{} ({}, capability {})", gpu.name, catalog.generation(gpu.capability).name,
+                     gpu.capability.text());
+}
+
+std::optional<Conflict> check_host(const Catalog& catalog, const Target& target) {
+  const Gpu* dropped = first_dropped_gpu(catalog, target);
+  const auto last = dropped != nullptr ? catalog.generation(dropped->capability).last_driver : std::nullopt;
+  const std::string last_fact = last ? fmt::format("Branch {} is the last that supports the {}.",
+                                                   last->text(), describe_gpu(catalog, *dropped))
+                                     : "";
+  for (const Gpu& gpu : target.gpus) {
+    const Generation& generation = catalog.generation(gpu.capability);
+    if (generation.jetpack) {
+      return Conflict{
+          Stage::Platform,
+          ConflictCode::OsUnsupported,
+          {fmt::format("The {} takes its driver, CUDA and framework builds from NVIDIA's JetPack.", gpu.name),
+           "The catalog does not cover JetPack."}};
+    }
+    if (gpu.arch && *gpu.arch != target.platform().arch) {
+      return Conflict{Stage::Platform,
+                      ConflictCode::OsUnsupported,
+                      {fmt::format("The {} comes with an {} processor only.", gpu.name, name_of(*gpu.arch)),
+                       fmt::format("The target is {}.", name_of(target.platform().arch))}};
+    }
+    const auto first_fact = [&] {
+      return fmt::format("The {} needs driver {} or later.", describe_gpu(catalog, gpu),
+                         generation.first_driver.text());
+    };
+    if (last && *last < generation.first_driver) {
+      return Conflict{
+          Stage::Driver, ConflictCode::GpuTooOld, {last_fact, first_fact(), "A host runs one driver."}};
+    }
+    if (target.driver && !driver_reaches(catalog, *target.driver, generation.first_driver)) {
+      return Conflict{Stage::Driver,
+                      ConflictCode::DriverTooOld,
+                      {fmt::format("The driver is {}.", target.driver->text()), first_fact()}};
+    }
+  }
+  const DriverBranch* branch = target.driver ? catalog.branch_of(*target.driver) : nullptr;
+  if (target.driver && last && branch != nullptr && branch->branch > *last) {
+    return Conflict{Stage::Driver,
+                    ConflictCode::DriverTooNew,
+                    {fmt::format("The driver is {}.", target.driver->text()), last_fact}};
+  }
+  return std::nullopt;
+}
+
+OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<const Target> targets) {
+  for (const Target& target : targets) {
+    if (auto conflict = check_glibc(needs, target)) {
+      return *conflict;
+    }
+  }
+  Fit fit;
+  if (!needs.gpu) {
+    return fit;
+  }
+  for (const Target& target : targets) {
+    for (const Gpu& gpu : target.gpus) {
+      if (auto conflict = check_gpu(catalog, needs, gpu)) {
+        return *conflict;
+      }
+      const Generation& generation = catalog.generation(gpu.capability);
+      const bool doubtful = gpu.capability < needs.certain_capability;
+      fit.kernels = std::max({fit.kernels, kernel_fit(needs.kernels, gpu.capability),
+                              doubtful ? KernelFit::Unknown : KernelFit::Native});
+      fit.libraries_predate_gpu |= libraries_predate(needs, generation);
+      fit.toolkit_predates_gpu |= needs.cuda < generation.first_cuda;
+    }
+  }
+  for (const Target& target : targets) {
+    if (auto conflict = check_driver(catalog, needs, target)) {
+      return *conflict;
+    }
+    fit.minor_compatibility |= leans_on_minor_compatibility(catalog, needs, target);
+  }
+  return fit;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,232 @@
+#include "resolve/host_notes.hpp"
+
+#include <fmt/core.h>
+
+#include "resolve/host_fit.hpp"
+
+namespace cudaplan {
+namespace {
+
+constexpr const char* ptx_code = "ptx-compilation";
+constexpr const char* unknown_kernels_code = "unknown-kernels";
+constexpr const char* newer_gpu_code = "gpu-newer-than-cuda";
+constexpr const char* minor_code = "minor-version-compatibility";
+constexpr const char* unknown_driver_code = "unknown-driver";
+constexpr const char* unknown_glibc_code = "unknown-glibc";
+constexpr std::array host_warnings{ptx_code,   unknown_kernels_code, newer_gpu_code,
+                                   minor_code, unknown_driver_code,  unknown_glibc_code};
+
+class HostNotes {
+ public:
+  HostNotes(Stack& stack, const Catalog& catalog) : stack_(stack), needs_(stack.needs), catalog_(catalog) {}
+
+  void describe(std::span<const Target> targets) {
+    if (needs_.gpu) {
+      describe_driver(targets);
+      Strings seen;
+      for (const Target& target : targets) {
+        warn_of_driver(target);
+        for (const Gpu& gpu : target.gpus) {
+          if (!has(seen, gpu.name)) {
+            seen.push_back(gpu.name);
+            describe_stated_gpu(gpu);
+          }
+        }
+      }
+      if (seen.empty()) {
+        describe_needed_gpu();
+      }
+    }
+    describe_systems(targets);
+  }
+
+ private:
+  void warn(const char* code, std::string text) {
+    add_unique(stack_.warnings, Warning{code, std::move(text)});
+  }
+
+  [[nodiscard]] std::string framework_source() const { return stack_.reasons.front().source; }
+
+  void describe_driver(std::span<const Target> targets) {
+    const Target& first = targets.front();
+    const CudaRelease& release = catalog_.cuda(needs_.cuda);
+    DriverRange range{
+        oldest_driver(catalog_, needs_, first), release.driver.on(first.has_windows_driver()), {}};
+    std::string why =
+        fmt::format("the oldest that {} CUDA {}{}", needs_.in_cuda_image ? "starts the" : "runs",
+                    needs_.cuda.series().text(), needs_.in_cuda_image ? " image" : "");
+    std::string ending;
+    Strings stated;
+    for (const Target& target : targets) {
+      for (const Gpu& gpu : target.gpus) {
+        const Generation& generation = catalog_.generation(gpu.capability);
+        Version needed = generation.first_driver;
+        if (kernel_fit(needs_.kernels, gpu.capability) == KernelFit::Ptx) {
+          needed = std::max(needed, catalog_.first_branch(needs_.built_cuda).branch);
+        }
+        if (needed > range.minimum) {
+          range.minimum = needed;
+          why = fmt::format("the first branch for {} GPUs", generation.name);
+        }
+        if (generation.last_driver && (!range.last_branch || *generation.last_driver < *range.last_branch)) {
+          range.last_branch = generation.last_driver;
+          ending =
+              fmt::format("; branch {} is the last for the {}", generation.last_driver->text(), gpu.name);
+        }
+      }
+      if (target.driver) {
+        add_unique(stated, target.driver->text());
+      }
+    }
+    if (range.last_branch && !driver_reaches(catalog_, *range.last_branch, range.recommended)) {
+      range.recommended = *range.last_branch;
+    } else if (range.recommended[0] > range.minimum[0]) {
+      why += fmt::format(" ({} is recommended)", range.recommended.text());
+    }
+    range.recommended = std::max(range.recommended, range.minimum);
+    if (first.kind() == OsKind::Wsl2) {
+      ending += "; this is the Windows driver, and WSL2 must have no Linux one";
+    }
+    const std::string yours = stated.empty() ? "" : "; you have " + listed(stated);
+    stack_.reasons.push_back({"driver", "Driver", ">= " + range.minimum.text(), why + yours + ending,
+                              catalog_.citation(release.source)});
+    stack_.driver = range;
+  }
+
+  void warn_of_driver(const Target& target) {
+    if (leans_on_minor_compatibility(catalog_, needs_, target)) {
+      const std::string driver = target.driver
+                                     ? "Driver " + target.driver->text()
+                                     : "The last driver for the " + first_dropped_gpu(catalog_, target)->name;
+      warn(
+          minor_code,
+          fmt::format("{} predates CUDA {}, which runs on it only through minor-version compatibility: "
+                      "newer driver features, and PTX made by this CUDA, fail before branch {}.",
+                      driver, needs_.cuda.series().text(), catalog_.first_branch(needs_.cuda).branch.text()));
+    }
+    if (!target.driver) {
+      return;
+    }
+    const Version& driver = *target.driver;
+    const Version oldest = oldest_driver(catalog_, needs_, target);
+    const DriverBranch* branch = catalog_.branch_of(oldest);
+    if (driver.size() == 1 && oldest.size() > 1 && driver[0] <= oldest[0] && branch != nullptr) {
+      warn(unknown_driver_code,
+           fmt::format("Only the driver's branch is stated. Within branch {} it must be {} or later.",
+                       branch->branch.text(), oldest.text()));
+    }
+    // Windows numbers a branch's drivers up to four above the branch.
+    if (const Version& newest = catalog_.driver_branches().back().branch; driver[0] > newest[0] + 4) {
+      warn(unknown_driver_code, fmt::format("Driver {} is newer than the catalog, which ends at branch {}; "
+                                            "which GPUs it supports is unknown.",
+                                            driver.text(), newest.text()));
+    }
+  }
+
+  void describe_stated_gpu(const Gpu& gpu) {
+    const Generation& generation = catalog_.generation(gpu.capability);
+    const std::string cuda = needs_.cuda.series().text();
+    std::string how = "whether this build has kernels for it is unknown";
+    if (const auto code = native_kernels(needs_.kernels, gpu.capability)) {
+      how = code->capability == gpu.capability ? "the build has kernels for it"
+                                               : fmt::format("it runs the build's {} kernels", code->text());
+    } else if (kernel_fit(needs_.kernels, gpu.capability) == KernelFit::Ptx) {
+      how = "the build has no kernels for it, only PTX";
+      warn(
+          ptx_code,
+          fmt::format("{} has no kernels for the {}. The driver must compile its PTX, which can take half an "
+                      "hour at the first start and is reported to fail for some operations. "
+                      "CUDA_CACHE_MAXSIZE=2147483648 keeps the result.",
+                      needs_.build, gpu.name));
+    } else {
+      warn(unknown_kernels_code,
+           fmt::format("The catalog does not know which GPUs {} was compiled for, so it may not "
+                       "run on the {}.",
+                       needs_.build, gpu.name));
+    }
+    if (gpu.capability < needs_.certain_capability) {
+      warn(unknown_kernels_code, fmt::format("Whether {} still supports the {} is unknown.",
+                                             needs_.limited_by, describe_gpu(catalog_, gpu)));
+    }
+    if (libraries_predate(needs_, generation)) {
+      warn(newer_gpu_code,
+           fmt::format("{} GPUs need CUDA {} and cuDNN {} for machine code in NVIDIA's own libraries, and "
+                       "this stack has "
+                       "older ones. They may be slow or fail, so compare results with the CPU's.",
+                       generation.name, generation.family_cuda.text(), generation.family_cudnn.text()));
+    } else if (needs_.cuda < generation.first_cuda) {
+      warn(newer_gpu_code,
+           fmt::format("CUDA {} predates the {}. Prebuilt kernels run on it, but code that is compiled "
+                       "for it at run time or by nvcc may need CUDA {}.",
+                       cuda, gpu.name, generation.first_cuda.text()));
+    }
+    stack_.reasons.push_back({"gpu", "GPU", gpu.capability.text(),
+                              fmt::format("{} ({}): {}", gpu.name, generation.name, how),
+                              framework_source()});
+  }
+
+  void describe_needed_gpu() {
+    if (!needs_.kernels.machine_code || needs_.kernels.machine_code->empty()) {
+      stack_.reasons.push_back({"gpu", "GPU", ">= " + needs_.oldest_capability.text(),
+                                "the oldest compute capability for " + needs_.limited_by,
+                                framework_source()});
+      warn(unknown_kernels_code,
+           fmt::format("The catalog does not know which GPUs {} was compiled for.", needs_.build));
+      return;
+    }
+    const auto& code = *needs_.kernels.machine_code;
+    const Version oldest = std::max(code.front().capability, needs_.certain_capability);
+    std::string newer = "it is unknown whether newer GPUs work";
+    if (needs_.kernels.ptx) {
+      newer = needs_.kernels.ptx->empty() ? "newer GPUs do not work" : "newer GPUs need PTX compilation";
+    }
+    stack_.reasons.push_back(
+        {"gpu", "GPU", oldest == code.back().capability ? oldest.text() : fmt::format("{} to {}.x", oldest.text(), code.back().capability[0]),
+         "the compute capabilities that it has kernels for; " + newer, framework_source()});
+  }
+
+  void describe_systems(std::span<const Target> targets) {
+    if (!needs_.glibc) {
+      return;
+    }
+    Strings stated;
+    Strings sources;
+    for (const Target& target : targets) {
+      if (target.os && target.os->glibc) {
+        add_unique(stated, fmt::format("{} has {}", target.os->title, target.os->glibc->text()));
+        sources.push_back(target.os->source);
+      } else if (target.os && target.os->id != name_of(target.os->kind)) {
+        warn(unknown_glibc_code,
+             fmt::format("The catalog has no glibc version for {}. Check that 'ldd --version' shows "
+                         "{} or later.",
+                         target.os->title, needs_.glibc->text()));
+      }
+    }
+    stack_.reasons.push_back(
+        {"os", "glibc", ">= " + needs_.glibc->text(),
+         "the oldest that the packages install on" + (stated.empty() ? "" : "; " + listed(stated)),
+         sources.empty() ? framework_source() : catalog_.citation(join(sources, " "))});
+  }
+
+  Stack& stack_;
+  const Needs& needs_;
+  const Catalog& catalog_;
+};
+
+}  // namespace
+
+void describe_hosts(Stack& stack, const Catalog& catalog, std::span<const Target> targets) {
+  std::erase_if(stack.warnings, [](const Warning& warning) { return has(host_warnings, warning.code); });
+  std::erase_if(stack.reasons, [](const Reason& reason) {
+    return has(Strings{"driver", "gpu", "os"}, reason.subject);
+  });
+  HostNotes(stack, catalog).describe(targets);
+  std::stable_partition(stack.reasons.begin(), stack.reasons.end(),
+                        [](const Reason& reason) { return reason.subject != "pin"; });
+}
+
+bool doubts_the_gpu(const Warning& warning) {
+  return warning.code == ptx_code || warning.code == unknown_kernels_code;
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+
+#include "model/catalog.hpp"
+#include "model/lock.hpp"
+
+namespace cudaplan {
+
+/// Sets the stack's driver range, and its reasons and warnings about the driver, the GPUs and the OS, for
+/// hosts that it fits. What was said of other hosts is replaced.
+void describe_hosts(Stack& stack, const Catalog& catalog, std::span<const Target> targets);
+
+/// True for a warning that the GPU is reached only through PTX, or perhaps not at all.
+bool doubts_the_gpu(const Warning& warning);
+
+}  // namespace cudaplan

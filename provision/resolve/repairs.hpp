@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/settings.hpp"
+#include "resolve/conflict.hpp"
+
+namespace cudaplan {
+
+/// Flags that, laid over the request, are known to resolve.
+struct Repair {
+  std::string text;
+  Overrides set;
+};
+
+/// The smallest changes that make a refused profile resolve: fewest flags first, then software before the
+/// host. A CPU build is always the last.
+std::vector<Repair> find_repairs(const Catalog& catalog, const Profile& profile, const Conflict& conflict);
+
+}  // namespace cudaplan

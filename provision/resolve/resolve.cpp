@@ -1,0 +1,221 @@
+#include "resolve/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "resolve/base_image.hpp"
+#include "resolve/host_notes.hpp"
+#include "resolve/search.hpp"
+#include "resolve/stack.hpp"
+
+namespace cudaplan {
+namespace {
+
+std::optional<Conflict> check_targets(const Catalog& catalog, const std::vector<Target>& targets,
+                                      bool uses_gpu) {
+  for (const Target& target : targets) {
+    if (target.os && target.os->kind == OsKind::Other) {
+      return Conflict{
+          Stage::Platform,
+          ConflictCode::OsUnsupported,
+          {fmt::format("The catalog has builds for Linux with glibc and for Windows, and none for {}.",
+                       target.os->title)}};
+    }
+    if (auto conflict = uses_gpu ? check_host(catalog, target) : std::nullopt) {
+      return conflict;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Conflict> misfit(const Catalog& catalog, const Stack& stack,
+                               const std::vector<Target>& targets) {
+  if (auto conflict = check_targets(catalog, targets, stack.needs.gpu)) {
+    return conflict;
+  }
+  auto fit = fit_hosts(catalog, stack.needs, targets);
+  auto* conflict = std::get_if<Conflict>(&fit);
+  return conflict != nullptr ? std::optional(std::move(*conflict)) : std::nullopt;
+}
+
+Conflict several_frameworks(const Catalog& catalog, const Profile& profile) {
+  Strings titles;
+  for (const FrameworkRequest& request : profile.frameworks) {
+    titles.push_back(catalog.framework(request.name).title);
+  }
+  return {Stage::Version,
+          ConflictCode::FrameworksClash,
+          {fmt::format("Whether {} can share one environment is unknown.", listed(titles)),
+           "Each pins its own CUDA libraries, and cudaplan resolves one framework to an environment."}};
+}
+
+/// The profile narrowed to a stack's platform and versions, so that a derived stack differs as little as it
+/// can.
+Profile narrowed(Profile profile, const Stack& stack) {
+  std::erase_if(profile.targets, [&](const Target& target) { return target.platform() != stack.platform; });
+  profile.frameworks.front().versions = Range::of(stack.frameworks.front().version.text());
+  profile.python = Range::of(stack.python.text());
+  if (stack.cuda) {
+    profile.cuda = Range::of(stack.cuda->version.series().text());
+  }
+  return profile;
+}
+
+/// Containers on Windows run in WSL2, and in any container the image decides the glibc.
+Profile for_containers(const Catalog& catalog, Profile profile) {
+  const auto systems = catalog.systems();
+  for (Target& target : profile.targets) {
+    const std::string id = name_of(target.has_windows_driver() ? OsKind::Wsl2 : OsKind::Linux);
+    target.os = *first_where(systems, [&](const Os& os) { return os.id == id; });
+  }
+  return profile;
+}
+
+/// Adds the stack of the first source that resolves, or else a gap that says why none does.
+void derive(Lock& lock, const Catalog& catalog, Profile profile,
+            const std::vector<std::optional<CudaSource>>& sources, bool for_container) {
+  std::string why;
+  for (const auto& source : sources) {
+    profile.cuda_source = source;
+    auto result = resolve_stacks(catalog, profile);
+    if (auto* stacks = std::get_if<std::vector<Stack>>(&result)) {
+      Stack& stack = lock.stacks.emplace_back(std::move(stacks->front()));
+      stack.derived = true;
+      stack.for_container = for_container;
+      stack.for_host = !for_container;
+      return;
+    }
+    why = std::get<Conflict>(result).text();
+  }
+  lock.gaps.push_back({profile.targets.front().platform().arch, for_container, why});
+}
+
+void derive_missing_stacks(Lock& lock, const Catalog& catalog, const Profile& profile) {
+  const size_t asked = lock.stacks.size();
+  for (size_t i = 0; i < asked; ++i) {
+    const Stack stack = lock.stacks[i];
+    const Profile same = narrowed(profile, stack);
+    const Platform on_linux{OsFamily::Linux, stack.platform.arch};
+    const auto source_of = [](const std::optional<Part>& part) {
+      return part ? part->from : CudaSource::Wheels;
+    };
+    const CudaSource toolkit = std::max(source_of(stack.cuda), source_of(stack.nvcc));
+    if (stack.platform.os == OsFamily::Windows) {
+      if (first_where(lock.stacks, [&](const Stack& other) { return other.platform == on_linux; }) ==
+          nullptr) {
+        derive(lock, catalog, for_containers(catalog, same), {std::nullopt}, true);
+      }
+    } else if (toolkit == CudaSource::Image) {
+      derive(lock, catalog, same, {std::nullopt}, false);
+    } else if (toolkit > CudaSource::Image) {
+      derive(lock, catalog, for_containers(catalog, same), {CudaSource::Image, std::nullopt}, true);
+    } else if (toolkit == CudaSource::Archives && !profile.cuda_source) {
+      // NVIDIA's image of the toolkit, where there is one, beats running its installer in a build.
+      derive(lock, catalog, for_containers(catalog, same), {CudaSource::Image}, true);
+      lock.stacks[i].for_container = !lock.gaps.empty() && lock.gaps.back().arch == stack.platform.arch;
+      std::erase_if(lock.gaps, [&](const Gap& gap) { return gap.arch == stack.platform.arch; });
+    }
+  }
+}
+
+Strings floating_parts(const Project& project) {
+  Strings floats{"the Python packages that the framework and the project depend on, and all wheel hashes",
+                 "the patch release of Python, unless it is pinned, and the builds of conda packages",
+                 "the base image's digest"};
+  if (!project.requirements.empty()) {
+    floats.push_back("the contents of " + listed(project.requirements));
+  }
+  if (!project.system.empty()) {
+    floats.emplace_back("the versions of system packages");
+  }
+  return floats;
+}
+
+}  // namespace
+
+OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Profile& profile) {
+  if (profile.frameworks.size() > 1) {
+    return several_frameworks(catalog, profile);
+  }
+  const FrameworkRequest& request = profile.frameworks.at(0);
+  std::vector<Question> questions;
+  for (const Target& target : profile.targets) {
+    Question* question =
+        first_where(questions, [&](const Question& other) { return other.platform == target.platform(); });
+    if (question == nullptr) {
+      question = &questions.emplace_back(
+          Question{catalog, profile, request, catalog.framework(request.name), target.platform(), {}});
+    }
+    question->targets.push_back(target);
+  }
+  if (auto conflict = check_targets(catalog, profile.targets, !questions.front().wants_cpu())) {
+    return *conflict;
+  }
+  auto found = search(questions);
+  if (auto* conflict = std::get_if<Conflict>(&found)) {
+    return std::move(*conflict);
+  }
+  std::vector<Stack> stacks;
+  for (size_t i = 0; i < questions.size(); ++i) {
+    stacks.push_back(make_stack(questions[i], std::get<std::vector<Choice>>(found)[i]));
+  }
+  return stacks;
+}
+
+OrConflict<Lock> resolve(const Catalog& catalog, const Profile& profile) {
+  auto stacks = resolve_stacks(catalog, profile);
+  if (auto* conflict = std::get_if<Conflict>(&stacks)) {
+    return std::move(*conflict);
+  }
+  Lock lock{.project = profile.project,
+            .stacks = std::get<std::vector<Stack>>(std::move(stacks)),
+            .floats = floating_parts(profile.project)};
+  derive_missing_stacks(lock, catalog, profile);
+  apply_own_base_image(lock, catalog, profile);
+  return lock;
+}
+
+OrConflict<Lock> refit(const Catalog& catalog, Lock lock, const std::vector<Target>& targets) {
+  for (const Target& target : targets) {
+    const auto serves = [&](const Stack& stack) {
+      return !stack.derived && stack.platform == target.platform();
+    };
+    if (first_where(lock.stacks, serves) == nullptr) {
+      return Conflict{Stage::Platform,
+                      ConflictCode::OsUnsupported,
+                      {fmt::format("The lock has no stack for {}.", target.platform().text())}};
+    }
+  }
+  for (Stack& stack : std::exchange(lock.stacks, {})) {
+    std::vector<Target> hosts = targets;
+    std::erase_if(hosts, [&](const Target& target) { return target.platform() != stack.platform; });
+    if (hosts.empty() && stack.for_container) {
+      // Windows hosts run the Linux stack in containers.
+      hosts = targets;
+      std::erase_if(hosts,
+                    [&](const Target& target) { return target.platform().arch != stack.platform.arch; });
+      stack.derived = true;
+      stack.for_host = false;
+    }
+    if (hosts.empty()) {
+      continue;
+    }
+    if (stack.derived && stack.for_container) {
+      hosts = for_containers(catalog, {.targets = hosts}).targets;
+    }
+    if (auto conflict = misfit(catalog, stack, hosts); !conflict) {
+      describe_hosts(stack, catalog, hosts);
+      lock.stacks.push_back(std::move(stack));
+    } else if (stack.derived) {
+      lock.gaps.push_back({stack.platform.arch, stack.for_container, conflict->text()});
+    } else {
+      return *conflict;
+    }
+  }
+  std::stable_partition(lock.stacks.begin(), lock.stacks.end(),
+                        [](const Stack& stack) { return !stack.derived; });
+  return lock;
+}
+
+}  // namespace cudaplan

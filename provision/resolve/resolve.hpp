@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/catalog.hpp"
+#include "model/lock.hpp"
+#include "resolve/conflict.hpp"
+
+namespace cudaplan {
+
+/// One stack for each OS family and architecture among the targets, all of one framework release.
+OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Profile& profile);
+
+/// Those stacks, and the ones derived for outputs that they cannot serve. `inputs` and `flags` are left
+/// unset.
+OrConflict<Lock> resolve(const Catalog& catalog, const Profile& profile);
+
+/// Checks a lock against other hosts without resolving again. The result keeps the stacks for their
+/// platforms, described for them.
+OrConflict<Lock> refit(const Catalog& catalog, Lock lock, const std::vector<Target>& targets);
+
+}  // namespace cudaplan

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "resolve/option.hpp"
+
+namespace cudaplan {
+
+/// Finds the newest release that fits every question, and its best option for each. The questions differ
+/// in their platform only. docs/resolving.md states the order of preference.
+OrConflict<std::vector<Choice>> search(std::span<const Question> questions);
+
+/// The framework's releases, oldest first.
+std::vector<Version> releases_of(const Catalog& catalog, const Framework& framework);
+
+}  // namespace cudaplan

@@ -1,0 +1,337 @@
+#include "resolve/supply.hpp"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+namespace cudaplan {
+namespace {
+
+Conflict cuda_conflict(Strings facts) {
+  return {Stage::Cuda, ConflictCode::CudaUnsupported, std::move(facts)};
+}
+
+Conflict cudnn_conflict(Strings facts) {
+  return {Stage::Cudnn, ConflictCode::CudnnUnsupported, std::move(facts)};
+}
+
+class Supplier {
+ public:
+  Supplier(const Question& question, const Build& build)
+      : question_(question),
+        catalog_(question.catalog),
+        profile_(question.profile),
+        build_(build),
+        platform_(question.platform.text()) {}
+
+  OrConflict<std::vector<Option>> carried() {
+    const std::string label = question_.label(build_);
+    if (!profile_.cuda.admits(build_.cuda)) {
+      return cuda_conflict({fmt::format("{} is published for CUDA {} on {}.", question_.release(build_),
+                                        listed(published_toolkits()), platform_),
+                            asked("CUDA", profile_.cuda)});
+    }
+    if (!profile_.nvcc && profile_.cuda_source.value_or(CudaSource::Wheels) != CudaSource::Wheels) {
+      return cuda_conflict(
+          {fmt::format("{} brings its own CUDA in its wheels, and would not use another copy.",
+                       question_.release(build_)),
+           asked_source()});
+    }
+    Option option{.build = &build_, .cuda = Pick{CudaSource::Wheels, build_.cuda}};
+    if (build_.cudnn) {
+      if (!profile_.cudnn.admits(*build_.cudnn)) {
+        return cudnn_conflict({fmt::format("{} brings cuDNN {}.", label, build_.cudnn->text()),
+                               asked("cuDNN", profile_.cudnn)});
+      }
+      option.cudnn = Pick{CudaSource::Wheels, *build_.cudnn};
+      option.cudnn_release = catalog_.cudnn(*build_.cudnn, build_.cuda);
+    }
+    if (!profile_.nvcc) {
+      return std::vector{option};
+    }
+    std::vector<Option> options;
+    for (Option& toolkit : toolkits({build_.cuda.series()})) {
+      option.nvcc = toolkit.nvcc;
+      option.image = toolkit.image;
+      options.push_back(option);
+    }
+    if (options.empty()) {
+      return no_toolkit(build_.cuda.series().text());
+    }
+    return options;
+  }
+
+  OrConflict<std::vector<Option>> external() {
+    std::vector<Version> series;
+    Strings usable;
+    for (const CudaRelease& release : catalog_.cuda_releases()) {
+      if (release.version.same_major(build_.cuda) && why_not(release.version).empty()) {
+        add_unique(usable, release.version.series().text());
+        if (profile_.cuda.contains(release.version)) {
+          add_unique(series, release.version.series());
+        }
+      }
+    }
+    if (series.empty()) {
+      return wrong_toolkit(usable);
+    }
+    std::vector<Option> candidates = toolkits(series);
+    if (candidates.empty()) {
+      return no_toolkit(profile_.cuda.is_any() ? listed(usable, "or") : profile_.cuda.text());
+    }
+    collect_cudnn();
+    std::vector<Option> options;
+    for (Option& option : candidates) {
+      if (add_cudnn(option)) {
+        options.push_back(std::move(option));
+      }
+    }
+    if (options.empty()) {
+      return wrong_cudnn();
+    }
+    return options;
+  }
+
+ private:
+  struct Cudnn {
+    const Offer* offer;
+    const CudnnRelease* release;
+  };
+
+  static std::string asked(std::string_view what, const Range& pin) {
+    return fmt::format("You asked for {} {}.", what, pin.text());
+  }
+
+  [[nodiscard]] std::string asked_source() const {
+    return fmt::format("You asked for cuda_source {}.",
+                       profile_.cuda_source ? name_of(*profile_.cuda_source) : "auto");
+  }
+
+  [[nodiscard]] Strings published_toolkits() const {
+    Strings published;
+    for (const Build& other : catalog_.builds(question_.framework)) {
+      if (other.version == build_.version && other.platform == build_.platform &&
+          other.delivery != Delivery::Cpu) {
+        published.push_back(other.cuda.text());
+      }
+    }
+    return published;
+  }
+
+  /// Why the build cannot load this toolkit. Empty when it can: a later toolkit of the same major serves
+  /// as long as no library was renamed.
+  [[nodiscard]] std::string why_not(const Version& toolkit) const {
+    if (toolkit.same_series(build_.cuda)) {
+      return {};
+    }
+    const auto& wanted = catalog_.libraries(build_.cuda, build_.platform.os).files;
+    const auto& offered = catalog_.libraries(toolkit, build_.platform.os).files;
+    for (const std::string& library : question_.framework.libraries) {
+      const auto name = wanted.find(library);
+      const auto other = offered.find(library);
+      if (name != wanted.end() && other != offered.end() && name->second != other->second) {
+        return fmt::format("It loads {}, and CUDA {} has {} instead.", name->second, toolkit.series().text(),
+                           other->second);
+      }
+    }
+    if (!toolkit.same_major(build_.cuda)) {
+      return "A toolkit of another major version does not stand in for it.";
+    }
+    return toolkit < build_.cuda ? "An older toolkit may lack functions that it calls." : "";
+  }
+
+  [[nodiscard]] Conflict wrong_toolkit(const Strings& usable) const {
+    const std::string range =
+        usable.size() > 2 ? usable.front() + " to " + usable.back() : listed(usable, "or");
+    Strings facts{fmt::format("{} runs on CUDA {}.", question_.release(build_), range),
+                  asked("CUDA", profile_.cuda)};
+    const auto releases = catalog_.cuda_releases();
+    const CudaRelease* pinned = first_where(
+        releases, [&](const CudaRelease& release) { return profile_.cuda.contains(release.version); });
+    facts.insert(facts.begin() + 1, pinned != nullptr
+                                        ? why_not(pinned->version)
+                                        : fmt::format("The catalog knows no CUDA {}.", profile_.cuda.text()));
+    return cuda_conflict(facts);
+  }
+
+  [[nodiscard]] Conflict no_toolkit(const std::string& versions) const {
+    const std::string what = profile_.nvcc ? "CUDA " + versions + " with nvcc" : "CUDA " + versions;
+    Strings facts{fmt::format("{} needs {}.", question_.release(build_), what)};
+    if (profile_.cuda_source == CudaSource::Image && question_.platform.os == OsFamily::Linux) {
+      facts.emplace_back("NVIDIA has deleted those images, or the catalog knows of none.");
+    } else {
+      facts.push_back(fmt::format("The catalog has no {}source of it for {}.",
+                                  profile_.cuda_source ? "such " : "", platform_));
+    }
+    if (profile_.cuda_source) {
+      facts.push_back(asked_source());
+    }
+    return cuda_conflict(facts);
+  }
+
+  [[nodiscard]] Conflict wrong_cudnn() const {
+    const Version built = build_.cudnn.value_or(Version());
+    Strings facts{fmt::format("{} needs cuDNN {} or a later {}.x.", question_.release(build_),
+                              built.series().text(), built[0])};
+    if (!profile_.cudnn.is_any()) {
+      facts.push_back(asked("cuDNN", profile_.cudnn));
+    }
+    if (profile_.cudnn.overlaps(Range::of(fmt::format(">={},<={}", built.series().text(), built[0])))) {
+      facts.push_back(
+          fmt::format("The catalog has no source of that for {}{}{}.",
+                      profile_.cuda.is_any() ? "" : "CUDA " + profile_.cuda.text() + " on ", platform_,
+                      profile_.cuda_source ? " with cuda_source " + name_of(*profile_.cuda_source) : ""));
+    }
+    return cudnn_conflict(facts);
+  }
+
+  [[nodiscard]] bool allows(CudaSource from) const {
+    // A carried build has its libraries from wheels anyway; the source then names the compiler's.
+    const bool open = !profile_.cuda_source ||
+                      (build_.delivery == Delivery::Carried && profile_.cuda_source == CudaSource::Wheels);
+    return open ? from <= CudaSource::Archives : from == profile_.cuda_source;
+  }
+
+  /// Wheels and conda packages hold the libraries alone; every other source is a whole toolkit.
+  [[nodiscard]] std::optional<Pick> compiler_for(const Pick& cuda) const {
+    if (cuda.from > CudaSource::Conda) {
+      return cuda;
+    }
+    std::optional<Pick> newest;
+    for (const Offer& offer : catalog_.offers()) {
+      if (offer.component == Component::Nvcc && offer.version.same_series(cuda.version) &&
+          has(offer.platforms, platform_)) {
+        newest = Pick{offer.from, offer.version, &offer};
+      }
+    }
+    return newest;
+  }
+
+  /// An option for each allowed source of each toolkit in these series.
+  [[nodiscard]] std::vector<Option> toolkits(const std::vector<Version>& series) const {
+    const bool carried = build_.delivery == Delivery::Carried;
+    std::vector<Option> options;
+    const auto add = [&](const Pick& cuda, const ImageTag* image) {
+      const auto nvcc = profile_.nvcc ? compiler_for(cuda) : std::nullopt;
+      if ((carried || profile_.cuda.admits(cuda.version)) && profile_.nvcc == nvcc.has_value()) {
+        options.push_back({.build = &build_, .cuda = cuda, .nvcc = nvcc, .image = image});
+      }
+    };
+    const auto wanted = [&](const Version& version) {
+      return first_where(series, [&](const Version& one) { return one.same_series(version); }) != nullptr;
+    };
+    for (const Offer& offer : catalog_.offers()) {
+      const bool compiler_alone = carried && offer.component == Component::Nvcc;
+      if ((offer.component == Component::Cuda || compiler_alone) && allows(offer.from) &&
+          wanted(offer.version) && has(offer.platforms, platform_)) {
+        add({offer.from, offer.version, &offer}, nullptr);
+      }
+    }
+    if (allows(CudaSource::Existing)) {
+      for (const Version& version : series) {
+        add({CudaSource::Existing, version}, nullptr);
+      }
+    }
+    if (allows(CudaSource::Image)) {
+      for (const ImageTag& image : catalog_.images()) {
+        if (image.status <= ImageTag::Status::EndOfLife && wanted(image.cuda) &&
+            has(image.platforms, platform_) && image.os.starts_with("ubuntu") &&
+            image.flavor == (profile_.nvcc ? "devel" : "runtime") &&
+            contains(image.tag, "cudnn") != carried) {
+          add({CudaSource::Image, image.cuda}, &image);
+        }
+      }
+    }
+    return options;
+  }
+
+  /// A framework accepts a cuDNN of its own major that is not older than the one it was built with.
+  [[nodiscard]] bool accepts_cudnn(const Version& version) const {
+    const Version built = build_.cudnn.value_or(Version());
+    const bool below_extra = build_.extra && version < built && version.same_series(built);
+    return version.same_major(built) && std::is_gteq(version.compare(built, 2)) && !below_extra &&
+           profile_.cudnn.contains(version);
+  }
+
+  void collect_cudnn() {
+    for (const Offer& offer : catalog_.offers()) {
+      if (offer.component == Component::Cudnn && offer.cuda.same_major(build_.cuda) &&
+          accepts_cudnn(offer.version) && has(offer.platforms, platform_)) {
+        if (const CudnnRelease* release = catalog_.cudnn(offer.version, offer.cuda)) {
+          cudnn_.push_back({&offer, release});
+        }
+      }
+    }
+  }
+
+  /// Lower is better: what the hosts can run, then what the makers tested, then one source for both.
+  [[nodiscard]] auto cudnn_rank(const Cudnn& cudnn, const Pick& cuda) const {
+    bool unfit = false;
+    bool predates = false;
+    for (const Target& target : question_.targets) {
+      const auto glibc = target.glibc();
+      unfit |= glibc && cudnn.offer->glibc && *glibc < *cudnn.offer->glibc;
+      for (const Gpu& gpu : target.gpus) {
+        unfit |= gpu.capability < cudnn.release->oldest_capability;
+        predates |= cudnn.offer->version < catalog_.generation(gpu.capability).family_cudnn;
+      }
+    }
+    const Version& version = cudnn.offer->version;
+    const Version built = build_.cudnn.value_or(Version());
+    // cuDNN's wheels and conda packages bring CUDA libraries, so only an archive can join another source.
+    const bool foreign = cudnn.offer->from != cuda.from;
+    return std::tuple(unfit, predates, !cudnn.release->toolkits.contains(cuda.version), foreign, version[1],
+                      version != built, -static_cast<int>(version[2]));
+  }
+
+  bool add_cudnn(Option& option) const {
+    if (!option.cuda) {
+      return false;
+    }
+    const Pick& cuda = *option.cuda;
+    if (option.image != nullptr) {
+      if (!option.image->cudnn || !accepts_cudnn(*option.image->cudnn)) {
+        return false;
+      }
+      option.cudnn = Pick{CudaSource::Image, *option.image->cudnn};
+      option.cudnn_release = catalog_.cudnn(*option.image->cudnn, cuda.version);
+      return true;
+    }
+    const Cudnn* best = nullptr;
+    decltype(cudnn_rank(*best, cuda)) best_rank;
+    for (const Cudnn& cudnn : cudnn_) {
+      // A build of cuDNN for several toolkits loads on the later ones of that major too.
+      const bool serves = cudnn.release->toolkits.contains(cuda.version) || !cudnn.release->toolkits.named();
+      if (serves && (cudnn.offer->from == cuda.from || cudnn.offer->from == CudaSource::Archives)) {
+        if (const auto rank = cudnn_rank(cudnn, cuda); best == nullptr || rank < best_rank) {
+          best = &cudnn;
+          best_rank = rank;
+        }
+      }
+    }
+    if (best != nullptr) {
+      option.cudnn = Pick{best->offer->from, best->offer->version, best->offer};
+      option.cudnn_release = best->release;
+    }
+    return best != nullptr;
+  }
+
+  const Question& question_;
+  const Catalog& catalog_;
+  const Profile& profile_;
+  const Build& build_;
+  std::string platform_;
+  std::vector<Cudnn> cudnn_;
+};
+
+}  // namespace
+
+OrConflict<std::vector<Option>> supply_options(const Question& question, const Build& build) {
+  if (build.delivery == Delivery::Cpu) {
+    return std::vector{Option{.build = &build}};
+  }
+  Supplier supplier(question, build);
+  return build.delivery == Delivery::Carried ? supplier.carried() : supplier.external();
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "resolve/option.hpp"
+
+namespace cudaplan {
+
+/// Every way to give a build its CUDA, cuDNN and compiler within the profile's pins: one option for each
+/// toolkit and source, with the cuDNN that suits it best. Python, needs and fit are left unset.
+OrConflict<std::vector<Option>> supply_options(const Question& question, const Build& build);
+
+}  // namespace cudaplan

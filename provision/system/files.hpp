@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace cudaplan {
+
+using Path = std::filesystem::path;
+
+/// A file's bytes; "-" is standard input. Throws InputError when it cannot be read or exceeds `limit`.
+std::string read_file(const Path& path, size_t limit);
+
+/// False also when the question cannot be answered.
+bool file_exists(const Path& path);
+
+/// The path with links resolved as far as it exists, to tell whether two names mean one file.
+Path real_path(const Path& path);
+
+enum class FileMode { Plain, Executable };
+
+/// Writes beside the target, flushes and renames, so a reader sees the old text or the new one.
+/// Makes missing folders, and writes through a link. Throws WorkError.
+void write_file(const Path& path, std::string_view text, FileMode mode = FileMode::Plain);
+
+}  // namespace cudaplan

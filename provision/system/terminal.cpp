@@ -1,0 +1,36 @@
+#include "system/terminal.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/diagnostic.hpp"
+
+namespace cudaplan {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+void print(Stream stream, std::string_view text) {
+  std::FILE* file = stream == Stream::Output ? stdout : stderr;
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), file) == text.size() && std::fflush(file) == 0;
+  if (!written && stream == Stream::Output) {
+    throw WorkError("cannot write to standard output: " + std::generic_category().message(errno));
+  }
+}
+
+bool wants_colour(Stream stream) {
+  return ::isatty(stream == Stream::Output ? STDOUT_FILENO : STDERR_FILENO) == 1 &&
+         variable("NO_COLOR").empty() && variable("TERM") != "dumb";
+}
+
+}  // namespace cudaplan

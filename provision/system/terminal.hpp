@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+namespace cudaplan {
+
+enum class Stream { Output, Errors };
+
+/// Throws WorkError when standard output cannot take the text, as on a full disk.
+void print(Stream stream, std::string_view text);
+
+/// True on a terminal, unless NO_COLOR is set or the terminal is dumb.
+bool wants_colour(Stream stream);
+
+}  // namespace cudaplan
