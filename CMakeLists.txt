@@ -11,13 +11,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
-option(CUDAPLAN_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT MSVC)
   # Designated initialisers leave fields at their defaults on purpose. GCC 12's -Wrestrict misfires on
   # std::string concatenation.
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
-                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${CUDAPLAN_WERROR}>:-Werror>)
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 endif()
 

@@ -160,7 +160,8 @@ size_t value_start(std::string_view line) {
   return colon == std::string_view::npos ? start : line.find_first_not_of(' ', colon + 1);
 }
 
-/// Reports tabs and unquoted ranges, and mends them in a copy so that the file's other faults still show.
+/// Reports tabs, open quotes and unquoted ranges, and mends them in a copy so that the file's other faults
+/// still show.
 std::string mend_lines(std::string_view text, const std::string& origin, Diagnostics& diagnostics) {
   std::string mended;
   size_t block_indent = std::string_view::npos;  // Lines indented past this are a block scalar's text.
@@ -184,7 +185,16 @@ std::string mend_lines(std::string_view text, const std::string& origin, Diagnos
     }
     block_indent = std::string_view::npos;
     const size_t start = content.starts_with('#') ? std::string::npos : value_start(line);
-    if (start != std::string::npos && (line[start] == '>' || line[start] == '|')) {
+    if (start != std::string::npos && (line[start] == '"' || line[start] == '\'')) {
+      // yaml-cpp would take the rest of the file as the value, without a word.
+      const size_t after =
+          static_cast<size_t>(original.data() - text.data()) + original.find(line[start]) + 1;
+      if (text.find(line[start], after) == std::string_view::npos) {
+        diagnostics.add({origin, number, static_cast<int>(start) + 1}, "this quote is never closed",
+                        "close it");
+        line += line[start];
+      }
+    } else if (start != std::string::npos && (line[start] == '>' || line[start] == '|')) {
       const std::string value(trim(line.substr(start, line.find(" #", start) - start)));
       if (value.find_first_not_of("+-", 1) == std::string::npos || line[start] == '|') {
         block_indent = line.find_first_not_of(' ');

@@ -161,7 +161,8 @@ Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& wh
                      "give the full name or the capability: " + listed(examples, "or"));
   }
   const GpuModel& first = *matches.front();
-  return {matches.size() > 1 ? common_name(first.name, gpu_words(typed)) : first.name, first.capability, first.arch};
+  return {matches.size() > 1 ? common_name(first.name, gpu_words(typed)) : first.name, first.capability,
+          first.arch};
 }
 
 const Os& match_os(const Catalog& catalog, std::string_view typed, const Position& where) {
@@ -188,7 +189,9 @@ const Os& match_os(const Catalog& catalog, std::string_view typed, const Positio
   const auto systems = catalog.systems();
   for (const std::string& spelling : spellings) {
     const auto is_spelt = [&](const Os& os) {
-      return squeezed(os.id) == spelling || has(os.aliases, spelling);
+      // Ubuntu's second number is part of the release, so 22.05 is not an update of 22.
+      const bool other_release = version && version->size() > 1 && contains(os.id, ".") && !os.id.ends_with(version->series().text());
+      return !other_release && (squeezed(os.id) == spelling || has(os.aliases, spelling));
     };
     if (const Os* os = first_where(systems, is_spelt)) {
       return *os;

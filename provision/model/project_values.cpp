@@ -33,10 +33,10 @@ bool looks_secret(const std::string& name) {
 
 /// A shell runs or evaluates the values of these, or does not let them be set.
 bool is_shell_hook(const std::string& name) {
-  static constexpr std::array hooks{"BASH_ENV", "ENV",       "PROMPT_COMMAND", "PS0",       "PS1",
-                                    "PS2",      "PS4",       "PROMPT",         "RANDOM",    "SRANDOM",
-                                    "SECONDS",  "HISTCMD",   "OPTIND",         "BASHPID",   "IFS",
-                                    "LINENO",   "MAILCHECK", "MAILPATH",       "SHELLOPTS", "BASHOPTS", "UID", "EUID", "PPID"};
+  static constexpr std::array hooks{
+      "BASH_ENV",  "ENV",      "PROMPT_COMMAND", "PS0",      "PS1",    "PS2",     "PS4", "PROMPT",
+      "RANDOM",    "SRANDOM",  "SECONDS",        "HISTCMD",  "OPTIND", "BASHPID", "IFS", "LINENO",
+      "MAILCHECK", "MAILPATH", "SHELLOPTS",      "BASHOPTS", "UID",    "EUID",    "PPID"};
   return has(hooks, name);
 }
 
@@ -108,7 +108,8 @@ Variable environment_variable(const Node& entry) {
                      "use letters, digits and '_'");
   }
   if (is_shell_hook(name)) {
-    throw InputError(entry.key_position, fmt::format("{} has a special meaning to the shell", name), "use another name");
+    throw InputError(entry.key_position, fmt::format("{} has a special meaning to the shell", name),
+                     "use another name");
   }
   std::string value = exact_line(entry);
   reject_credentials(entry, value);

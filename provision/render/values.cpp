@@ -125,7 +125,7 @@ Node shell_values(const Plan& plan, const std::string& root) {
                     {"pip", shell_words(plan.project.pip)},
                     {"requirements", shell_words(plan.project.requirements)},
                     {"has_requirements", !plan.project.requirements.empty()},
-{"has_project_packages", !plan.project.pip.empty() || !plan.project.requirements.empty()},
+                    {"has_project_packages", !plan.project.pip.empty() || !plan.project.requirements.empty()},
                     {"system", join(shell_words(plan.project.system), " ")},
                     {"libraries", join(shell_words(stack.libraries), " ")},
                     {"import_needs_driver", has(framework.traits, "links-driver")},

@@ -180,9 +180,12 @@ class HostNotes {
     if (needs_.kernels.ptx) {
       newer = needs_.kernels.ptx->empty() ? "newer GPUs do not work" : "newer GPUs need PTX compilation";
     }
-    stack_.reasons.push_back(
-        {"gpu", "GPU", oldest == code.back().capability ? oldest.text() : fmt::format("{} to {}.x", oldest.text(), code.back().capability[0]),
-         "the compute capabilities that it has kernels for; " + newer, framework_source()});
+    stack_.reasons.push_back({"gpu", "GPU",
+                              oldest == code.back().capability
+                                  ? oldest.text()
+                                  : fmt::format("{} to {}.x", oldest.text(), code.back().capability[0]),
+                              "the compute capabilities that it has kernels for; " + newer,
+                              framework_source()});
   }
 
   void describe_systems(std::span<const Target> targets) {

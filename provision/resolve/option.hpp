@@ -52,7 +52,8 @@ struct Option {
   }
   /// True when NVIDIA documents this cuDNN for this toolkit.
   [[nodiscard]] bool has_documented_cudnn() const {
-    return !cuda || cudnn_release == nullptr || cudnn_release->toolkits.contains(cuda->version);
+    return !cuda || cudnn_release == nullptr || build->delivery == Delivery::Carried ||
+           cudnn_release->toolkits.contains(cuda->version);
   }
 };
 

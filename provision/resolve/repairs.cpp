@@ -30,7 +30,9 @@ struct Solution {
 
 class RepairFinder {
  public:
-  RepairFinder(const Catalog& catalog, const Profile& profile, const Conflict& conflict) : catalog_(catalog), conflict_(conflict),
+  RepairFinder(const Catalog& catalog, const Profile& profile, const Conflict& conflict)
+      : catalog_(catalog),
+        conflict_(conflict),
         profile_(profile),
         request_(profile.frameworks.front()),
         framework_(catalog.framework(request_.name)) {}
@@ -305,7 +307,8 @@ class RepairFinder {
 
 }  // namespace
 
-std::vector<Repair> find_repairs(const Catalog& catalog, const Profile& profile, const Conflict& conflict) { return RepairFinder(catalog, profile, conflict).find();
+std::vector<Repair> find_repairs(const Catalog& catalog, const Profile& profile, const Conflict& conflict) {
+  return RepairFinder(catalog, profile, conflict).find();
 }
 
 }  // namespace cudaplan

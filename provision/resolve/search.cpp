@@ -234,10 +234,9 @@ OrConflict<Choice> best_build(const Question& question, const Version& release) 
   if (!best) {
     return rejections.furthest();
   }
-  return Choice{std::move(*best), "",
-                default_lost.empty()
-                    ? ""
-                    : fmt::format("the default, {}, {}", builds.front()->variant, default_lost)};
+  return Choice{
+      std::move(*best), "",
+      default_lost.empty() ? "" : fmt::format("the default, {}, {}", builds.front()->variant, default_lost)};
 }
 
 Conflict unknown_version(const Question& question, const std::vector<Version>& releases) {

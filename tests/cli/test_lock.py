@@ -1,0 +1,126 @@
+"""Writing a lock, and how the other commands use it."""
+
+import json
+import shutil
+
+from support.program import TOP, ProgramTest
+
+PROFILE = "framework: torch==2.5.1\ntarget: {gpus: RTX 3080, driver: 550}\npackages: {pip: [pandas]}\n"
+KINDS = ("dockerfile", "bash", "conda", "requirements")
+
+
+class Locks(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("cudaplan.yaml", PROFILE)
+
+    def edit_lock(self, change):
+        lock = json.loads(self.read("cudaplan.lock"))
+        change(lock)
+        self.write("cudaplan.lock", json.dumps(lock))
+
+    def test_it_says_what_floats_and_is_the_same_in_any_folder(self):
+        self.assertIn("still float", self.cudaplan("lock", "--offline").stdout)
+        self.write("other/cudaplan.yaml", "# A comment\n" + PROFILE)
+        self.cudaplan("lock", self.folder / "other/cudaplan.yaml", "--offline")
+        self.assertEqual(self.read("other/cudaplan.lock"), self.read("cudaplan.lock"))
+        self.assertEqual(json.loads(self.read("cudaplan.lock"))["format"], 1)
+
+    def test_only_lock_offline_writes_one(self):
+        self.cudaplan("resolve")
+        self.cudaplan("generate", "bash")
+        self.assertIn("--offline", self.cudaplan("lock", status=2).stderr)
+        self.cudaplan("lock", "--check", status=1)
+        self.cudaplan("lock", "--offline", "--gpu", "RTX 5090", status=1)
+        self.assertEqual(list(self.folder.glob("*.lock")), [])
+
+    def test_the_lock_gives_the_same_bytes_as_resolving(self):
+        for profile in (
+            PROFILE,
+            "framework: tf==1.12\nnvcc: true\n",
+            "framework: tf==2.10\ntarget: {os: wsl2}\ncuda: none\n",
+        ):
+            fresh = [self.generated(kind, profile, "--no-lock") for kind in KINDS]
+            self.cudaplan("lock", "--offline")
+            self.assertEqual([self.generated(kind, profile) for kind in KINDS], fresh)
+
+    def test_generating_does_not_resolve_again_and_a_fresh_lock_stays(self):
+        self.cudaplan("lock", "--offline")
+        self.edit_lock(lambda lock: lock["stacks"][0].update(python="3.9"))
+        self.assertIn("up to date", self.cudaplan("lock", "--offline").stdout)
+        self.assertIn("python=3.9", self.cudaplan("generate", "bash", "-o", "-").stdout)
+        self.assertEqual(self.json("resolve", "--no-lock")["python"], "3.12")
+
+    def test_a_stale_lock_stops_every_command(self):
+        self.cudaplan("lock", "--offline")
+        self.write("cudaplan.yaml", PROFILE + "python: 3.11\n")
+        for command in (["resolve"], ["generate", "bash"], ["lock", "--check"]):
+            self.assertEqual(self.json(*command, status=1)["errors"][0]["code"], "lock-stale")
+        self.cudaplan("lock", "--offline")
+        self.assertEqual(self.json("resolve")["python"], "3.11")
+
+    def test_parents_and_deciding_requirements_count_as_inputs(self):
+        self.write("base.yaml", PROFILE)
+        self.write("requirements.txt", "tqdm\n")
+        self.write("cudaplan.yaml", "extends: base.yaml\npackages: {requirements: requirements.txt}\n")
+        for name, text, status in [
+            ("requirements.txt", "rich\n", 0),
+            ("requirements.txt", "torchvision\n", 1),
+            ("base.yaml", "framework: torch\n", 1),
+        ]:
+            self.cudaplan("lock", "--offline")
+            self.write(name, text)
+            self.cudaplan("lock", "--check", status=status)
+
+    def test_host_flags_are_checked_against_it_and_version_flags_refused(self):
+        self.cudaplan("lock", "--offline")
+        answer = self.json("resolve", "--driver", "535")
+        self.assertEqual((answer["cuda"], answer["warnings"][0]["code"]), ("12.4", "minor-version-compatibility"))
+        for flags, code in [
+            (["--driver", "470"], "driver-too-old"),
+            (["--gpu", "K80", "--driver", "470"], "gpu-too-old"),
+            (["--os", "windows"], "os-unsupported"),
+        ]:
+            self.assertEqual(self.json("resolve", *flags, status=1)["conflict"]["code"], code)
+        self.assertIn("--no-lock", self.cudaplan("resolve", "--python", "3.11", status=2).stderr)
+
+    def test_os_picks_a_stack_and_containers_take_the_linux_one(self):
+        self.write("cudaplan.yaml", "framework: torch==2.5.1\ntarget: [{os: windows}, {os: rhel8, driver: 470}]\n")
+        self.cudaplan("lock", "--offline")
+        self.assertEqual(self.json("resolve")["os"], "windows")
+        self.assertEqual(self.json("resolve", "--os", "linux")["cuda"], "11.8")
+        self.assertIn("torch==2.5.1+cu124", self.cudaplan("generate", "conda", "-o", "-").stdout)
+        for flags in ([], ["--os", "windows"]):
+            self.assertIn("torch==2.5.1+cu118", self.cudaplan("generate", "dockerfile", "-o", "-", *flags).stdout)
+
+    def test_flags_alone_make_a_lock_that_stands_for_a_profile(self):
+        self.cudaplan("lock", "--offline", "--framework", "tf==2.10", "--gpu", "GTX 1060")
+        self.assertEqual(self.json("resolve", "tensorflow-2.10.1.lock")["cuda"], "11.2.2")
+        self.assertEqual(
+            self.json("resolve", "tensorflow-2.10.1.lock", "--driver", "590", status=1)["conflict"]["code"],
+            "driver-too-new",
+        )
+        self.cudaplan("lock", "--offline", "--framework", "tf==2.10", "--python", "3.8", status=2)
+
+    def test_a_damaged_or_newer_lock_is_refused_and_kept(self):
+        self.cudaplan("lock", "--offline")
+        good = self.read("cudaplan.lock")
+        for text, words in [
+            (good[:500], "invalid JSON"),
+            (good.replace('"format": 1', '"format": 2'), "format '2'"),
+            (good.replace('"python": "3.12"', '"python": "x"'), "'python' is missing or invalid"),
+            (good.replace('"pandas"', '"a\\nRUN id"'), "'pip' is missing or invalid"),
+            ("[]", "damaged"),
+        ]:
+            self.write("cudaplan.lock", text)
+            self.assertIn(words, self.cudaplan("resolve", status=2).stderr)
+            self.cudaplan("lock", "--offline", status=2)
+            self.assertEqual(self.read("cudaplan.lock"), text)
+
+    def test_a_lock_of_format_1_stays_fresh_and_usable(self):
+        shutil.copytree(TOP / "tests/cli/stored/format-1", self.folder, dirs_exist_ok=True)
+        self.cudaplan("lock", "--check")
+        answer = self.json("resolve", "--gpu", "T4")
+        self.assertEqual((answer["locked"], answer["cuda"], answer["cudnn"]), (True, "11.6", "8.3.3.40"))
+        for kind in KINDS:
+            self.assertIn("tensorflow==2.8.4", self.cudaplan("generate", kind, "-o", "-").stdout)

@@ -1,0 +1,71 @@
+"""Help, bad usage and the output streams."""
+
+import os
+import pty
+import re
+import shlex
+import subprocess
+
+from support.program import BINARY, TOP, ProgramTest
+
+
+class Usage(ProgramTest):
+    def test_every_example_in_the_help_runs(self):
+        self.write("cudaplan.yaml", "framework: torch\n")
+        commands = re.findall(r"^  ([a-z]+)  ", self.cudaplan("--help").stdout, re.MULTILINE)
+        self.assertEqual(commands, ["resolve", "lock", "generate"])
+        for command in commands:
+            examples = re.findall("^  cudaplan (.*)", self.cudaplan(command, "--help").stdout, re.MULTILINE)
+            self.assertGreater(len(examples), 1)
+            for example in examples:
+                self.cudaplan(*shlex.split(example))
+
+    def test_the_readme_shows_real_output(self):
+        shown = re.findall(
+            r"^\$ (?:\./bootstrap run|cudaplan) (resolve .*)\n((?:(?!```|\$ ).*\n)+)",
+            (TOP / "README.md").read_text(),
+            re.MULTILINE,
+        )
+        self.assertEqual(len(shown), 2)
+        for command, output in shown:
+            self.assertEqual(self.cudaplan(*shlex.split(command), status=None).stdout.strip(), output.strip())
+
+    def test_bad_usage(self):
+        for arguments, words in [
+            ([], "Usage"),
+            (["reslove"], "did you mean 'resolve'"),
+            (["resolve"], "no cudaplan.yaml"),
+            (["resolve", "torch==2.1"], "--framework"),
+            (["resolve", "--framwork", "torch"], "did you mean --framework"),
+            (["resolve", "--fra", "torch"], "unknown flag"),
+            (["resolve", "--framework"], "missing"),
+            (["resolve", "--framework", "torch", "--gpu", "--os"], "--gpu"),
+            (["resolve", "--framework", "torch", "--os", "rhel8", "--os", "windows"], "twice"),
+            (["resolve", "a.yaml", "--gpu", "RTX", "3060"], "in quotes"),
+            (["generate"], "dockerfile"),
+            (["generate", "dockerfil"], "did you mean 'dockerfile'"),
+        ]:
+            with self.subTest(arguments):
+                done = self.cudaplan(*arguments, status=2)
+                self.assertEqual(done.stdout, "")
+                self.assertIn(words, done.stderr)
+
+    def test_a_full_disk_is_a_failure(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(
+                [BINARY, "generate", "bash", "--framework", "torch", "-o", "-"], stdout=full, stderr=subprocess.PIPE
+            )
+        self.assertEqual(done.returncode, 3)
+
+    def test_colour_only_on_a_terminal_that_wants_it(self):
+        def on_terminal(**variables):
+            leader, follower = pty.openpty()
+            subprocess.run([BINARY, "resolve", "--framework", "torch"], stdout=follower, env=variables, check=True)
+            output = os.read(leader, 100)
+            os.close(leader)
+            os.close(follower)
+            return output
+
+        self.assertIn(b"\x1b[", on_terminal())
+        self.assertNotIn(b"\x1b[", on_terminal(NO_COLOR="1"))
+        self.assertNotIn("\x1b[", self.cudaplan("resolve", "--framework", "torch").stdout)

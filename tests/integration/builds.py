@@ -1,0 +1,84 @@
+"""Builds what cudaplan generates, in real containers, and runs the sample project in the result."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+from support import engine
+from support.program import ProgramTest
+
+USER = 4321  # Neither root nor the image's own user.
+
+# Loads each library by name, as the framework would, and then cuDNN's version.
+LOAD = """\
+import ctypes, sys
+loaded = [ctypes.CDLL(name) for name in sys.argv[1:]]
+loaded[-1].cudnnGetVersion.restype = ctypes.c_size_t
+print("cudnn", loaded[-1].cudnnGetVersion())
+"""
+
+
+class BuildTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.docker, self.mirror = engine.docker(), engine.mirror()
+        self.addCleanup(self.docker, "image", "prune", "--force")
+        self.folder.chmod(0o777)
+        shutil.copy(Path(__file__).parent / "project/train.py", self.folder)
+
+    def edit_lock(self, change):
+        """Lets a stand-in take the place of a download that cannot be had here."""
+        self.cudaplan("lock", "--offline")
+        lock = json.loads(self.read("cudaplan.lock"))
+        for stack in lock["stacks"]:
+            change(stack)
+        self.write("cudaplan.lock", json.dumps(lock))
+
+    def build_image(self, check=True):
+        self.cudaplan("generate", "dockerfile")
+        mirrors = [f"--build-arg={name}={url}" for name, url in self.mirror.variables().items()]
+        self.addCleanup(self.docker, "rmi", "--force", "under-test", check=False)
+        return self.docker(
+            "build", "--network=host", "--progress=plain", *mirrors, "-t", "under-test", self.folder, check=check
+        )
+
+    def in_image(self, *command, user=USER, check=True):
+        mount = f"--volume={self.folder}:/workspace"
+        return self.docker(
+            "run", "--rm", "--network=none", f"--user={user}:{user}", mount, "under-test", *command, check=check
+        )
+
+    def in_clean_container(self, script, *options, image=engine.SLIM, check=True):
+        """As a user without root, in a container that holds only Debian's base system and curl."""
+        mirrors = [f"--env={name}={url}" for name, url in self.mirror.variables().items()]
+        cache = engine.workspace() / "user-cache"
+        cache.mkdir(exist_ok=True)
+        cache.chmod(0o777)
+        return self.docker(
+            *[
+                "run",
+                "--rm",
+                "--network=host",
+                f"--user={USER}:{USER}",
+                "--env=HOME=/home/user",
+                "--workdir=/workspace",
+            ],
+            *[f"--volume={self.folder}:/workspace", f"--volume={cache}:/home/user", *mirrors, *options, image],
+            *["bash", "-ec", script],
+            check=check,
+        )
+
+    def install(self, *options, check=True, **more):
+        self.cudaplan("generate", "bash")
+        return self.in_clean_container("./install.sh --prefix 'my env'", *options, check=check, **more)
+
+    def activated(self, *command, options=(), **more):
+        return self.in_clean_container(f"source 'my env/activate'; {shlex.join(command)}", *options, **more)
+
+    def assert_trained(self, version):
+        result = json.loads(self.read("result.json"))
+        self.assertEqual((result["version"].split("+")[0], result["uid"]), (version, USER))
+        self.assertAlmostEqual(result["prediction"], 4, delta=0.2)
+        self.assertEqual((self.folder / "result.json").stat().st_uid, USER)
+        (self.folder / "result.json").unlink()

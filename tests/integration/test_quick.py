@@ -1,0 +1,106 @@
+"""The real builds that CI runs: one small image, and the paths that need a mirror."""
+
+import json
+import zipfile
+
+from integration.builds import LOAD, BuildTest
+
+CUDA_10_1 = (
+    "libcudart.so.10.1 libcublas.so.10 libcufft.so.10 libcurand.so.10 libcusolver.so.10 libcusparse.so.10 libcudnn.so.7"
+)
+AWKWARD = """it's "$(touch /workspace/ran)" `touch /workspace/ran` ${HOME} \\ <<END # {{name}} !x 꽃 \\"""
+
+
+class Images(BuildTest):
+    def test_tensorflow_2_1_with_cuda_from_conda_forge(self):
+        self.write("requirements.txt", "tqdm\n")
+        profile = {
+            "name": AWKWARD,
+            "framework": "tensorflow==2.1",
+            "packages": {"pip": ["tabulate>=0.8"], "requirements": "requirements.txt", "system": ["jq"]},
+            "env": {"AWKWARD": AWKWARD},
+            "image": {
+                "command": ["python", "train.py", AWKWARD],
+                "ports": [8888],
+                "steps": ["cat <<END >/step\nran\nEND"],
+            },
+        }
+        self.write("cudaplan.yaml", json.dumps(profile, ensure_ascii=False))
+        self.build_image()
+        self.in_image()
+        self.assert_trained("2.1.4")
+        self.assertIn("cudnn 7605", self.in_image("python", "-c", LOAD, *CUDA_10_1.split()).stdout)
+        broken = self.in_image(
+            "sh", "-c", 'rm /opt/cudaplan/env/lib/libcudnn* && python -c "$0" libcudnn.so.7', LOAD, user=0, check=False
+        )
+        self.assertIn("libcudnn.so.7: cannot open", broken.stdout)
+        extras = "python -c 'import sys, tabulate, tqdm; print(sys.version_info[:2])' && jq -n 1 && cat /step && printenv AWKWARD"
+        self.assertEqual(self.in_image("sh", "-c", extras).stdout, f"(3, 7)\n1\nran\n{AWKWARD}\n")
+        config = json.loads(self.docker("inspect", "under-test").stdout)[0]["Config"]
+        self.assertEqual(
+            (config["User"], config["Cmd"][-1], list(config["ExposedPorts"])), ("app", AWKWARD, ["8888/tcp"])
+        )
+        self.assertEqual(config["Labels"]["org.opencontainers.image.title"], AWKWARD)
+        self.assertFalse((self.folder / "ran").exists())
+        self.write("train.py", "# edited\n")
+        self.assertNotRegex(self.build_image().stdout, "Collecting|Successfully installed")
+
+
+class OtherIndexes(BuildTest):
+    """PyTorch's own indexes cannot be reached, so small wheels of the same names stand in for theirs."""
+
+    def add_wheel(self, name, version, code="", needs=()):
+        path = self.mirror.path(f"pytorch/cu118/{name}/{name}-{version}-py3-none-any.whl")
+        info = f"{name}-{version}.dist-info"
+        requires = "".join(f"Requires-Dist: {need}\n" for need in needs)
+        with zipfile.ZipFile(path, "w") as wheel:
+            wheel.writestr(f"{name}/__init__.py", f"__version__ = '{version}'\n{code}")
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+            wheel.writestr(f"{info}/RECORD", "")
+        self.addCleanup(path.unlink)
+        return path
+
+    def setUp(self):
+        super().setUp()
+        self.torch_code = "class version: cuda = '11.8'\n"
+        self.add_wheel("torch", "2.5.1+cu118", self.torch_code)
+        self.add_wheel("torchvision", "0.20.1+cu118", needs=["torch==2.5.1"])
+
+    def use(self, needs):
+        wheel = self.add_wheel("helper", "1.0", needs=needs)
+        self.write("requirements.txt", wheel.name + "\n")
+        self.write(wheel.name, wheel.read_bytes())
+        profile = {
+            "framework": "torch==2.5.1+cu118",
+            "packages": {"requirements": "requirements.txt"},
+            "env": {"AWKWARD": AWKWARD},
+        }
+        self.write("cudaplan.yaml", json.dumps(profile, ensure_ascii=False))
+
+    def test_a_companion_that_another_package_pulls_in_gets_the_matching_build(self):
+        self.use(["torchvision"])
+        show = "import os, torch, torchvision; print(torch.__version__, torchvision.__version__, os.environ['AWKWARD'])"
+        self.install()
+        self.assertEqual(self.activated("python", "-c", show).stdout, f"2.5.1+cu118 0.20.1+cu118 {AWKWARD}\n")
+        self.assertIn("conda: already there", self.install().stdout)
+        self.assertIn(
+            "constraint", self.activated("python", "-m", "pip", "install", "torch==2.4.0", check=False).stdout
+        )
+        self.build_image()
+        self.assertEqual(self.in_image("python", "-c", show).stdout, f"2.5.1+cu118 0.20.1+cu118 {AWKWARD}\n")
+        self.assertFalse((self.folder / "ran").exists())
+
+    def test_a_package_that_needs_another_torch_fails_and_replaces_nothing(self):
+        self.use(["torch<2.5"])
+        done = self.install(check=False)
+        self.assertEqual(done.returncode, 3, done.stdout)
+        self.assertIn("conflict", done.stdout)
+        self.assertFalse((self.folder / "my env/activate").is_symlink())
+
+    def test_a_build_that_shares_its_version_with_pypis_comes_from_its_own_index(self):
+        self.add_wheel("torch", "2.5.0", self.torch_code + "own_index = True\n")
+        self.write("cudaplan.yaml", "framework: torch==2.5.0+cu118\n")
+        self.edit_lock(lambda stack: stack["frameworks"][0].update(package="torch==2.5.0"))
+        self.install()
+        self.assertEqual(self.activated("python", "-c", "import torch; print(torch.own_index)").stdout, "True\n")
