@@ -190,7 +190,8 @@ const Os& match_os(const Catalog& catalog, std::string_view typed, const Positio
   for (const std::string& spelling : spellings) {
     const auto is_spelt = [&](const Os& os) {
       // Ubuntu's second number is part of the release, so 22.05 is not an update of 22.
-      const bool other_release = version && version->size() > 1 && contains(os.id, ".") && !os.id.ends_with(version->series().text());
+      const bool other_release = version && version->size() > 1 && contains(os.id, ".") &&
+                                 !os.id.ends_with(version->series().text());
       return !other_release && (squeezed(os.id) == spelling || has(os.aliases, spelling));
     };
     if (const Os* os = first_where(systems, is_spelt)) {
