@@ -59,7 +59,7 @@ Strings write_files(Generated& generated, const Path& folder, bool force) {
   return written;
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_generate(const Arguments& arguments) {
   const bool json = arguments.has("json");
   const Generator& generator = find_generator(arguments.words);
   const Catalog catalog;
@@ -121,7 +121,7 @@ Command generate_command() {
                     "print an install script for a server"},
                    {"generate conda --framework tensorflow==2.10 --os windows -o env",
                     "env/environment.yml for Anaconda on Windows"}},
-      .run = run};
+      .run = run_generate};
 }
 
 }  // namespace cudaplan

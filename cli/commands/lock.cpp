@@ -51,7 +51,7 @@ Path path_for(const Request& request, const Lock& lock) {
              : request.lock_path();
 }
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_lock(const Arguments& arguments) {
   const bool json = arguments.has("json");
   const Catalog catalog;
   const Request request(catalog, arguments, arguments.words.empty() ? "" : arguments.words.front());
@@ -106,7 +106,7 @@ Command lock_command() {
                               {"check", "", "write nothing; exit 1 when the lock is stale or missing"}}),
       .examples = {{"lock cudaplan.yaml --offline", "write cudaplan.lock, to commit with the project"},
                    {"lock --check", "in CI: is the lock still the profile's?"}},
-      .run = run};
+      .run = run_lock};
 }
 
 }  // namespace cudaplan

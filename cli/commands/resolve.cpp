@@ -4,7 +4,7 @@
 namespace cudaplan {
 namespace {
 
-ExitStatus run(const Arguments& arguments) {
+ExitStatus run_resolve(const Arguments& arguments) {
   const Catalog catalog;
   const Request request(catalog, arguments, arguments.words.empty() ? "" : arguments.words.front());
   const Answer answer = request.answer();
@@ -43,7 +43,7 @@ Command resolve_command() {
                        {"resolve --framework torch --gpu V100 --driver 535",
                         "the newest PyTorch for this server"},
                        {"resolve --framework torch==2.5.1 --json", "the same kind of answer, for a script"}},
-          .run = run};
+          .run = run_resolve};
 }
 
 }  // namespace cudaplan

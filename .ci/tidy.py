@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy on every C++ source, or on those under the folders named. Needs a configured build/.
+
+Nearly all of clang-tidy's time goes into the standard headers, so the sources of one folder are joined and
+checked as one file. Names in anonymous namespaces must therefore be unique within a folder.
+"""
+
+import bisect
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[1]
+
+
+def check(sources: list[Path], command: str) -> bool:
+    texts = [source.read_text() for source in sources]
+    starts = [sum(text.count("\n") for text in texts[:i]) for i in range(len(texts))]
+
+    def original_place(match: re.Match[str]) -> str:
+        index = bisect.bisect_left(starts, int(match[1])) - 1
+        return f"{sources[index].relative_to(TOP)}:{int(match[1]) - starts[index]}"
+
+    flags = [flag for flag in shlex.split(command)[1:-4] if flag != "-Wno-restrict"]  # That one is GCC's alone.
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
+        joined.write("".join(texts))
+        joined.flush()
+        done = subprocess.run(
+            ["clang-tidy", "--quiet", f"--config-file={TOP}/.clang-tidy", joined.name, "--", *flags],
+            capture_output=True,
+            text=True,
+        )
+        print(re.sub(re.escape(joined.name) + r":(\d+)", original_place, done.stdout), end="", flush=True)
+    if done.returncode != 0 and not done.stdout:
+        print(done.stderr, file=sys.stderr)
+    return done.returncode == 0
+
+
+def main() -> int:
+    entries = json.loads((TOP / "build/compile_commands.json").read_text())
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    groups: dict[Path, list[Path]] = {}
+    for folder in sys.argv[1:] or ["provision", "cli", "tests"]:
+        for source in sorted((TOP / folder).rglob("*.cpp")):
+            groups.setdefault(TOP / "tests" if TOP / "tests" in source.parents else source.parent, []).append(source)
+    largest_first = sorted(groups.values(), key=len, reverse=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda sources: check(sources, commands[sources[0]]), largest_first))
+    print(f"clang-tidy: {sum(map(len, largest_first))} files, findings in {results.count(False)} folders")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
