@@ -76,9 +76,9 @@ std::string flags_text(const Overrides& flags) {
 
 }  // namespace
 
-std::string warnings_text(Stream stream, const Stack& stack) {
+std::string warnings_text(Stream stream, const std::vector<Warning>& warnings) {
   std::string text;
-  for (const Warning& warning : stack.warnings) {
+  for (const Warning& warning : warnings) {
     text += paragraph(stream, Colour::Yellow, "warning: ", warning.text);
   }
   return text;
@@ -97,7 +97,7 @@ std::string answer_text(const Lock& lock) {
     sections.push_back((stacks.size() > 1 ? "For " + stack.platform.text() + ":\n" : "") +
                        paint(Stream::Output, Colour::Bold, table.substr(0, heading_end)) +
                        table.substr(heading_end) +
-                       (stack.warnings.empty() ? "" : "\n" + warnings_text(Stream::Output, stack)));
+                       (stack.warnings.empty() ? "" : "\n" + warnings_text(Stream::Output, stack.warnings)));
   }
   return join(sections, "\n");
 }

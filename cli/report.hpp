@@ -20,7 +20,7 @@ std::string answer_text(const Lock& lock);
 /// The default stack's fields, and all asked-for stacks under "stacks".
 Node answer_fields(const Lock& lock);
 
-std::string warnings_text(Stream stream, const Stack& stack);
+std::string warnings_text(Stream stream, const std::vector<Warning>& warnings);
 
 void print_refusal(const Refusal& refusal, bool json, Stream stream);
 

@@ -15,12 +15,16 @@ void report(const Lock& lock, const Path& path, const char* state, bool json) {
     return;
   }
   std::string text = fmt::format("{}: {}\n", path.string(), state);
+  std::vector<Warning> warnings;
   for (const Stack& stack : lock.stacks) {
     if (!stack.derived) {
       text += fmt::format("  {}: {}\n", stack.platform.text(), summary_of(stack));
-      print(Stream::Errors, warnings_text(Stream::Errors, stack));
+      for (const Warning& warning : stack.warnings) {
+        add_unique(warnings, warning);
+      }
     }
   }
+  print(Stream::Errors, warnings_text(Stream::Errors, warnings));
   text += "This offline lock pins what the catalog knows. These still float:\n  - " +
           join(lock.floats, "\n  - ") + "\n";
   print(Stream::Output, text);
