@@ -92,7 +92,7 @@ ExitStatus run_generate(const Arguments& arguments) {
   }
   print(Stream::Output, to_stdout ? stamped(generated.files.front().text)
                                   : fmt::format("Wrote {}: {}\n", listed(written), summary_of(*stack)));
-  print(Stream::Errors, warnings_text(Stream::Errors, *stack));
+  print(Stream::Errors, warnings_text(Stream::Errors, stack->warnings));
   std::for_each(generated.notes.begin(), generated.notes.end(), print_note);
   return ExitStatus::Done;
 }
