@@ -4,7 +4,7 @@
 
 #include "model/lock_format.hpp"
 #include "output.hpp"
-#include "render/quote.hpp"
+#include "document/quote.hpp"
 
 namespace cudaplan {
 namespace {

@@ -9,7 +9,7 @@ COPY . /src
 RUN /src/bootstrap build \
  && mkdir /out \
  && cp /src/build/cudaplan /out \
- && ldd /out/cudaplan | awk '/boost|fmt|yaml|crypto/ { print $3 }' | xargs cp -L -t /out
+ && ldd /out/cudaplan | awk '/boost|fmt|yaml|crypto|pugixml|re2|toml/ { print $3 }' | xargs cp -L -t /out
 
 FROM ${BASE_IMAGE}
 COPY --from=build /out/lib* /usr/local/lib/

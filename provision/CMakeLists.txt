@@ -2,12 +2,17 @@ find_package(Boost 1.66 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(yaml-cpp REQUIRED)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 find_path(MUSTACHE_INCLUDE_DIR mustache.hpp PATH_SUFFIXES kainjow REQUIRED)
 
-# The catalog and the templates are built into the binary.
+# The catalog, the diagnostics and the templates are built into the binary.
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/profiles/catalog/*.tsv ${PROJECT_SOURCE_DIR}/templates/*.mustache)
+     ${PROJECT_SOURCE_DIR}/profiles/*.tsv ${PROJECT_SOURCE_DIR}/templates/*.mustache)
 list(JOIN resources "," resource_list)
 list(TRANSFORM resources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(
@@ -25,5 +30,6 @@ target_include_directories(provision SYSTEM PRIVATE ${MUSTACHE_INCLUDE_DIR})
 target_link_libraries(
   provision
   PUBLIC fmt::fmt
-  PRIVATE Boost::boost nlohmann_json::nlohmann_json OpenSSL::Crypto
+  PRIVATE Boost::boost nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::re2 pugixml::pugixml
+          Threads::Threads tomlplusplus::tomlplusplus
           $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

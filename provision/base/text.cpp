@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <charconv>
 #include <fmt/core.h>
 
 #include <numeric>
@@ -107,6 +108,26 @@ std::string in_quotes(std::string_view text) {
     }
   }
   return result + (length < text.size() ? "...'" : "'");
+}
+
+std::string printable(std::string_view text) {
+  std::string line(text);
+  std::replace_if(line.begin(), line.end(), is_control, ' ');
+  return std::string(trim(line));
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t number = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+std::string file_name(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string folder_name(std::string_view path) {
+  return std::string(path.substr(0, contains(path, "/") ? path.rfind('/') : 0));
 }
 
 size_t edit_distance(std::string_view a, std::string_view b) {

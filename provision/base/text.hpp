@@ -1,6 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +49,16 @@ Strings wrap(std::string_view text, size_t width);
 /// Users' text as it appears in a message: in quotes, shortened, with control characters spelt out.
 std::string in_quotes(std::string_view text);
 
+/// Another program's text on one line: trimmed, with a blank for each control character.
+std::string printable(std::string_view text);
+
+/// Empty unless the whole text is a decimal number that fits.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// What follows the last '/', and what comes before it.
+std::string file_name(std::string_view path);
+std::string folder_name(std::string_view path);
+
 /// Edits between two texts, where swapping neighbours is one edit. Ignores letter case.
 size_t edit_distance(std::string_view a, std::string_view b);
 /// The candidate that `typed` most likely misspells, or an empty string when none is close.
@@ -66,6 +79,23 @@ void add_unique(std::vector<T>& values, T value) {
 template <typename T>
 void append(std::vector<T>& values, const std::vector<T>& more) {
   values.insert(values.end(), more.begin(), more.end());
+}
+
+/// The elements that satisfy the predicate.
+template <typename T, typename Predicate>
+std::vector<T> all_where(std::vector<T> values, Predicate predicate) {
+  std::erase_if(values, [&](const T& value) { return !predicate(value); });
+  return values;
+}
+
+/// A text for each element.
+template <typename Container, typename Convert>
+Strings texts_of(const Container& values, Convert convert) {
+  Strings texts;
+  for (const auto& value : values) {
+    texts.emplace_back(std::invoke(convert, value));
+  }
+  return texts;
 }
 
 /// The first element that satisfies the predicate, or null.

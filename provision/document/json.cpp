@@ -78,7 +78,7 @@ Node parse_json(std::string_view text, const std::string& origin) {
   } catch (const Json::parse_error& error) {
     const std::string_view read = text.substr(0, error.byte - 1);
     throw InputError({origin, 1 + static_cast<int>(std::count(read.begin(), read.end(), '\n'))},
-                     "invalid JSON", "restore the file, or write it again");
+                     "invalid JSON", "correct the commas, quotes and brackets here, or restore the file");
   } catch (const Json::out_of_range&) {
     throw InputError({origin}, "the JSON holds a number that is too large", "restore the file");
   }

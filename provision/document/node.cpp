@@ -31,4 +31,10 @@ const Node* Node::find(std::string_view name) const {
   return first_where(items, [&](const Node& item) { return item.key == name; });
 }
 
+const Node& Node::operator[](std::string_view name) const {
+  static const Node nothing;
+  const Node* found = find(name);
+  return found == nullptr ? nothing : *found;
+}
+
 }  // namespace cudaplan

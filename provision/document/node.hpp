@@ -9,7 +9,7 @@
 
 namespace cudaplan {
 
-/// A YAML or JSON value. Maps keep their order. YAML scalars are always text, so 2.10 stays 2.10.
+/// A YAML, JSON, TOML or XML value. Maps keep their order. YAML scalars are always text, so 2.10 stays 2.10.
 struct Node {
   enum class Kind { Null, Text, Boolean, Number, List, Map };
 
@@ -25,6 +25,7 @@ struct Node {
   Node(const char* value) : kind(Kind::Text), text(value) {}
   Node(bool value) : kind(Kind::Boolean), text(value ? "true" : "false") {}
   Node(int value) : kind(Kind::Number), text(std::to_string(value)) {}
+  Node(std::int64_t value) : kind(Kind::Number), text(std::to_string(value)) {}
   Node(const Strings& values) : kind(Kind::List), items(values.begin(), values.end()) {}
 
   static Node list();
@@ -43,6 +44,13 @@ struct Node {
   /// Adds or replaces an entry of a map.
   Node& set(std::string name, Node value);
   [[nodiscard]] const Node* find(std::string_view name) const;
+  /// The entry, or a null node, so that look-ups can be chained.
+  const Node& operator[](std::string_view name) const;
+  /// The text of each item.
+  [[nodiscard]] Strings texts() const { return texts_of(items, &Node::text); }
+  [[nodiscard]] std::optional<bool> boolean() const {
+    return kind == Kind::Boolean ? std::optional(text == "true") : std::nullopt;
+  }
 };
 
 }  // namespace cudaplan

@@ -16,8 +16,8 @@ constexpr const char* quoting_fix = "put the value in quotes, as in \">=3.9\"";
 /// Builds the tree from events, which show the aliases, duplicate keys and depth that YAML::Node hides.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string origin, Diagnostics& diagnostics)
-      : origin_(std::move(origin)), diagnostics_(diagnostics) {}
+  TreeBuilder(std::string origin, Diagnostics& diagnostics, size_t most_values)
+      : origin_(std::move(origin)), diagnostics_(diagnostics), most_values_(most_values) {}
 
   Node take_root() { return std::move(root_); }
 
@@ -82,10 +82,10 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void charge(const Node& node, const YAML::Mark& mark, size_t depth) {
     bytes_ += node.text.size() + node.key.size();
-    if (++values_ > max_yaml_values || bytes_ > max_yaml_text_bytes) {
+    if (++values_ > most_values_ || bytes_ > max_yaml_text_bytes) {
       throw InputError(at(mark),
                        fmt::format("the file expands to more than {} values or {} KiB of text",
-                                   max_yaml_values, max_yaml_text_bytes / 1024),
+                                   most_values_, max_yaml_text_bytes / 1024),
                        "use fewer aliases, and keep long package lists in a requirements file");
     }
     if (depth > max_yaml_depth) {
@@ -148,6 +148,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   Node root_;
+  size_t most_values_;
   size_t values_ = 0;
   size_t bytes_ = 0;
   int documents_ = 0;
@@ -211,9 +212,9 @@ std::string mend_lines(std::string_view text, const std::string& origin, Diagnos
 
 }  // namespace
 
-std::optional<Node> parse_yaml(std::string_view text, const std::string& origin, Diagnostics& diagnostics) {
+std::optional<Node> parse_yaml(std::string_view text, const std::string& origin, Diagnostics& diagnostics, size_t most_values) {
   std::istringstream stream(mend_lines(text, origin, diagnostics));
-  TreeBuilder builder(origin, diagnostics);
+  TreeBuilder builder(origin, diagnostics, most_values);
   const bool parsed = diagnostics.attempt([&] {
     try {
       YAML::Parser parser(stream);

@@ -4,11 +4,10 @@
 
 #include "document/encoding.hpp"
 #include "document/json.hpp"
+#include "model/record.hpp"
 
 namespace cudaplan {
-namespace {
 
-// Each struct's fields are listed once, for both directions. `io` is a Writer or a Reader.
 // These names are the lock's format: add to them, and never rename one.
 
 void fields(auto& io, Download& value) {
@@ -68,101 +67,11 @@ void fields(auto& io, Lock& value) {
   io("stacks", value.stacks)("gaps", value.gaps);
 }
 
-struct Writer {
-  Node map = Node::map();
-
-  template <typename T>
-  Writer& operator()(const char* key, T& value) {
-    map.set(key, write(value));
-    return *this;
-  }
-
-  static Node write(std::string& value) { return value; }
-  static Node write(bool& value) { return value; }
-  static Node write(Version& value) { return value.text(); }
-  static Node write(KernelTarget& value) { return value.text(); }
-  template <typename T>
-  static Node write(std::optional<T>& value) {
-    return value ? write(*value) : Node();
-  }
-  template <typename T>
-  static Node write(std::vector<T>& values) {
-    Node list = Node::list();
-    for (T& value : values) {
-      list.items.push_back(write(value));
-    }
-    return list;
-  }
-  template <typename T>
-  static Node write(T& value) {
-    if constexpr (Spelt<T>) {
-      return name_of(value);
-    } else {
-      Writer writer;
-      fields(writer, value);
-      return std::move(writer.map);
-    }
-  }
-};
-
-/// Throws std::invalid_argument with the name of the first field that is missing or of the wrong kind.
-struct Reader {
-  const Node& map;
-
-  template <typename T>
-  Reader& operator()(const char* key, T& value) {
-    const Node* node = map.find(key);
-    if (node == nullptr || !read(*node, value, key)) {
-      throw std::invalid_argument(key);
-    }
-    return *this;
-  }
-
-  template <typename T>
-  static bool take(std::optional<T> parsed, T& value) {
-    value = parsed.value_or(T());
-    return parsed.has_value();
-  }
-
-  static bool read(const Node& node, std::string& value, std::string_view key) {
-    value = node.text;
-    return node.kind == Node::Kind::Text &&
-           (key == "steps" || std::none_of(value.begin(), value.end(), is_control));
-  }
-  static bool read(const Node& node, bool& value, std::string_view /*key*/) {
-    value = node.text == "true";
-    return node.kind == Node::Kind::Boolean;
-  }
-  static bool read(const Node& node, Version& value, std::string_view /*key*/) {
-    return take(Version::parse(node.text), value);
-  }
-  static bool read(const Node& node, KernelTarget& value, std::string_view /*key*/) {
-    return take(KernelTarget::parse(node.text), value);
-  }
-  template <typename T>
-  static bool read(const Node& node, std::optional<T>& value, std::string_view key) {
-    return node.kind == Node::Kind::Null || read(node, value.emplace(), key);
-  }
-  template <typename T>
-  static bool read(const Node& node, std::vector<T>& values, std::string_view key) {
-    const auto read_item = [&](const Node& item) { return read(item, values.emplace_back(), key); };
-    return node.kind == Node::Kind::List && std::all_of(node.items.begin(), node.items.end(), read_item);
-  }
-  template <typename T>
-  static bool read(const Node& node, T& value, std::string_view /*key*/) {
-    if constexpr (Spelt<T>) {
-      return take(from_name<T>(node.text), value);
-    } else {
-      Reader reader{node};
-      fields(reader, value);
-      return true;
-    }
-  }
-};
+namespace {
 
 template <typename T>
-Node written(T value) {
-  return Writer::write(value);
+Node written(const T& value) {
+  return RecordWriter::of(value, Presence::Complete);
 }
 
 void drop_empty(Node& node) {
@@ -223,9 +132,7 @@ Lock parse_lock(std::string_view bytes, const std::string& origin) {
                      "use a newer cudaplan");
   }
   try {
-    Lock lock;
-    Reader reader{root};
-    fields(reader, lock);
+    auto lock = RecordReader::of<Lock>(root, Presence::Complete);
     const auto is_hollow = [](const Stack& stack) { return stack.frameworks.empty(); };
     if (format == nullptr || lock.stacks.empty() || first_where(lock.stacks, is_hollow) != nullptr) {
       throw std::invalid_argument(format == nullptr ? "format" : "stacks");

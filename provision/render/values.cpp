@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "document/template.hpp"
-#include "render/quote.hpp"
+#include "document/quote.hpp"
 
 namespace cudaplan {
 namespace {

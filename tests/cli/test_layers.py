@@ -5,9 +5,11 @@ import unittest
 
 from support.program import TOP
 
-LEVELS = [["base"], ["version", "document", "system"], ["model"], ["resolve", "plan"], ["render"]]
-PURE = {"version", "document", "resolve", "plan", "render"}
+LEVELS = [["base"], ["version", "document", "system"], ["model"], ["resolve", "plan", "reader"]]
+LEVELS += [["render", "probe", "diagnose"]]
+PURE = {"version", "document", "resolve", "plan", "render", "reader", "diagnose"}
 HOMES = {"yaml-cpp/": "document", "nlohmann/": "document", "mustache": "document", "boost/": "document"}
+HOMES |= {"re2/": "document", "toml++/": "document", "pugixml": "document", "spawn.h": "system"}
 HOMES |= {"openssl/": "system", "unistd.h": "system", "fcntl.h": "system", "sys/": "system"}
 
 

@@ -1,4 +1,4 @@
-#include "render/quote.hpp"
+#include "document/quote.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "render/quote.hpp"
+#include "document/quote.hpp"
 
 #include "document/json.hpp"
 
