@@ -4,7 +4,6 @@
 
 #include "model/lock_format.hpp"
 #include "output.hpp"
-#include "document/quote.hpp"
 
 namespace cudaplan {
 namespace {
@@ -62,16 +61,6 @@ Node repair_fields(const Repair& repair) {
     set.set(flag.flag, flag.values.size() == 1 ? Node(flag.values.front()) : Node(flag.values));
   }
   return Node::map({{"text", repair.text}, {"set", set}});
-}
-
-std::string flags_text(const Overrides& flags) {
-  Strings pieces;
-  for (const Override& flag : flags) {
-    for (const std::string& value : flag.values) {
-      pieces.push_back(fmt::format("--{} {}", flag.flag, shell_word(value)));
-    }
-  }
-  return join(pieces, " ");
 }
 
 }  // namespace

@@ -37,4 +37,13 @@ const Node& Node::operator[](std::string_view name) const {
   return found == nullptr ? nothing : *found;
 }
 
+void for_each_text(Node& node, const std::function<void(Node&)>& change) {
+  if (node.kind == Node::Kind::Text) {
+    change(node);
+  }
+  for (Node& item : node.items) {
+    for_each_text(item, change);
+  }
+}
+
 }  // namespace cudaplan

@@ -53,4 +53,7 @@ struct Node {
   }
 };
 
+/// Changes each text in a tree. `change` is given the scalar node.
+void for_each_text(Node& node, const std::function<void(Node&)>& change);
+
 }  // namespace cudaplan

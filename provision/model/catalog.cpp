@@ -62,6 +62,23 @@ const Generation& Catalog::generation(const Version& capability) const {
   return required(last_where(generations(), matches), "generations.tsv", capability.text());
 }
 
+const Version& Catalog::since(std::string_view program, std::string_view feature) const {
+  const auto matches = [&](const ContainerFeature& row) { return row.program == program && row.feature == feature; };
+  return required(last_where(container_features(), matches), "containers.tsv", feature).since;
+}
+
+std::optional<std::string> Catalog::cuda_tag(const std::string& image) const {
+  const std::string name = "/" + tool("cuda-image", {}).value + ":";
+  const std::string path = "/" + image.substr(0, image.find('@'));
+  const size_t at = path.find(name);
+  return at == std::string::npos ? std::nullopt : std::optional(path.substr(at + name.size()));
+}
+
+const ImageTag* Catalog::image(const std::string& name) const {
+  const auto tag = cuda_tag(name);
+  return tag ? last_where(images(), [&](const ImageTag& row) { return row.tag == *tag; }) : nullptr;
+}
+
 const Tool& Catalog::tool(std::string_view name, const Platform& platform) const {
   const auto matches = [&](const Tool& row) {
     return row.name == name && (row.platforms.empty() || has(row.platforms, platform.text()));

@@ -31,6 +31,10 @@ class Catalog {
   std::span<const CudnnRelease> cudnn_releases() const;
   std::span<const Offer> offers() const;
   std::span<const DriverBranch> driver_branches() const;
+  std::span<const DriverPackages> driver_packages() const;  // The best first.
+  std::span<const Repository> repositories() const;
+  std::span<const ContainerFeature> container_features() const;
+  std::span<const Advisory> advisories() const;
   std::span<const Generation> generations() const;
   std::span<const GpuModel> gpus() const;
   std::span<const Os> systems() const;
@@ -49,6 +53,12 @@ class Catalog {
   /// The first branch that supports every feature of a CUDA series.
   const DriverBranch& first_branch(const Version& cuda) const;
   const Generation& generation(const Version& capability) const;
+  /// The first version of a program that has a feature of containers.tsv.
+  const Version& since(std::string_view program, std::string_view feature) const;
+  /// The row of NVIDIA's CUDA image, on any registry. Null for any other image.
+  const ImageTag* image(const std::string& name) const;
+  /// The tag, when the image is NVIDIA's CUDA image, whether or not the catalog has it.
+  std::optional<std::string> cuda_tag(const std::string& image) const;
   const Tool& tool(std::string_view name, const Platform& platform) const;
   /// The full citations for a row's source keys.
   std::string citation(std::string_view keys) const;
@@ -72,6 +82,10 @@ class Catalog {
   mutable Lazy<CudnnRelease> cudnn_;
   mutable Lazy<Offer> offers_;
   mutable Lazy<DriverBranch> drivers_;
+  mutable Lazy<DriverPackages> driver_packages_;
+  mutable Lazy<Repository> repositories_;
+  mutable Lazy<ContainerFeature> container_features_;
+  mutable Lazy<Advisory> advisories_;
   mutable Lazy<Generation> generations_;
   mutable Lazy<GpuModel> gpus_;
   mutable Lazy<Os> systems_;

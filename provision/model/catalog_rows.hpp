@@ -119,6 +119,41 @@ struct DriverBranch {
   Version newest_cuda;
 };
 
+/// A branch that is worth installing, with its names in NVIDIA's repositories.
+struct DriverPackages {
+  Version branch;
+  std::string apt_pin;
+  std::string apt_open;
+  std::string apt_proprietary;
+  std::string dnf_open;
+  std::string dnf_proprietary;
+  std::string source;
+};
+
+struct Repository {
+  Strings systems;
+  std::string url;
+  std::string setup;
+  std::optional<Version> first_branch;
+  std::string source;
+};
+
+/// Something that a container engine or NVIDIA's container toolkit does from a version on.
+struct ContainerFeature {
+  std::string program;
+  std::string feature;
+  std::optional<Version> spec;
+  Version since;
+  bool first = false;  // Earlier versions are known to lack it.
+  std::string source;
+};
+
+struct Advisory {
+  Version fixed;
+  Strings cves;
+  std::string source;
+};
+
 /// What all GPUs of one compute capability share.
 struct Generation {
   Version capability;
@@ -129,6 +164,8 @@ struct Generation {
   Version first_driver;
   std::optional<Version> last_driver;
   bool jetpack = false;
+  std::optional<ModuleFlavor> only_module;
+  Strings chips;
   std::string source;
 };
 
@@ -137,6 +174,7 @@ struct GpuModel {
   Version capability;
   std::optional<Arch> arch;  // Set when it exists with one kind of processor only.
   bool by_name = true;       // False for a rare chip that only its PCI id tells from a common namesake.
+  std::string pci_ids;       // Device ids, separated by blanks.
 };
 
 struct Os {
@@ -158,6 +196,7 @@ struct ImageTag {
   std::string os;
   Status status = Status::Doubtful;
   Strings platforms;
+  std::string older_drivers;  // As the table has it, "?" included.
   std::string source;
 };
 

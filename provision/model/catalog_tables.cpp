@@ -214,6 +214,32 @@ std::span<const DriverBranch> Catalog::driver_branches() const {
   });
 }
 
+std::span<const DriverPackages> Catalog::driver_packages() const {
+  return load(driver_packages_, "driver_packages.tsv", [](const Row& row) {
+    return DriverPackages{version(row, "branch"), row.text("apt_pin"), row.text("apt_open"),
+                          row.text("apt_proprietary"), row.text("dnf_open"), row.text("dnf_proprietary"), row.text("source")};
+  });
+}
+
+std::span<const Repository> Catalog::repositories() const {
+  return load(repositories_, "repositories.tsv", [](const Row& row) {
+    return Repository{row.list("systems"), row.text("url"), row.text("setup"), maybe_version(row, "first_branch"), row.text("source")};
+  });
+}
+
+std::span<const ContainerFeature> Catalog::container_features() const {
+  return load(container_features_, "containers.tsv", [](const Row& row) {
+    return ContainerFeature{row.text("program"), row.text("feature"), maybe_version(row, "spec"),
+                            version(row, "since"), yes(row, "first"), row.text("source")};
+  });
+}
+
+std::span<const Advisory> Catalog::advisories() const {
+  return load(advisories_, "advisories.tsv", [](const Row& row) {
+    return Advisory{version(row, "fixed"), row.list("cves"), row.text("source")};
+  });
+}
+
 std::span<const Generation> Catalog::generations() const {
   return load(generations_, "generations.tsv", [](const Row& row) {
     return Generation{.capability = version(row, "capability"),
@@ -224,6 +250,8 @@ std::span<const Generation> Catalog::generations() const {
                       .first_driver = version(row, "first_driver"),
                       .last_driver = maybe_version(row, "last_driver"),
                       .jetpack = yes(row, "jetpack"),
+.only_module = from_name<ModuleFlavor>(row.cell("module")),
+.chips = row.list("chips"),
                       .source = row.text("source")};
   });
 }
@@ -231,7 +259,7 @@ std::span<const Generation> Catalog::generations() const {
 std::span<const GpuModel> Catalog::gpus() const {
   return load(gpus_, "gpus.tsv", [](const Row& row) {
     return GpuModel{row.text("name"), version(row, "capability"), from_name<Arch>(row.cell("arch")),
-                    yes(row, "by_name")};
+                    yes(row, "by_name"), row.text("pci_ids")};
   });
 }
 
@@ -259,6 +287,7 @@ std::span<const ImageTag> Catalog::images() const {
                     .os = std::string(parts.back()),
                     .status = image_status(row.cell("status")),
                     .platforms = row.list("platforms"),
+.older_drivers = std::string(row.cell("older_drivers")),
                     .source = row.text("source")};
   });
 }

@@ -134,14 +134,27 @@ std::string squeezed(std::string_view text) {
 
 }  // namespace
 
+std::vector<const GpuModel*> gpus_named(const Catalog& catalog, std::string_view printed) {
+  const Strings parts = gpu_words(printed);
+  if (!printed.ends_with("...")) {
+    const auto models = matching_gpus(catalog, parts);
+    return models.empty() ? matching_gpus(catalog, without_details(parts)) : models;
+  }
+  const std::string start = join(parts, " ") + (printed.ends_with(" ...") ? " " : "");
+  std::vector<const GpuModel*> models;
+  for (const GpuModel& model : catalog.gpus()) {
+    if (!parts.empty() && model.by_name && (join(gpu_words(model.name), " ") + " ").starts_with(start)) {
+      models.push_back(&model);
+    }
+  }
+  return models;
+}
+
 Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& where) {
   if (const auto capability = parse_capability(typed)) {
     return gpu_of_capability(catalog, *capability, where);
   }
-  auto matches = matching_gpus(catalog, gpu_words(typed));
-  if (matches.empty()) {
-    matches = matching_gpus(catalog, without_details(gpu_words(typed)));
-  }
+  auto matches = gpus_named(catalog, typed);
   if (matches.empty()) {
     reject_unknown_gpu(catalog, typed, where);
   }

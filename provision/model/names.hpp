@@ -11,6 +11,9 @@ namespace cudaplan {
 /// matches share one compute capability.
 Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& where);
 
+/// The models that a name printed by a tool can mean. It may end in "...". Never throws.
+std::vector<const GpuModel*> gpus_named(const Catalog& catalog, std::string_view printed);
+
 /// "Ubuntu 22.04.3 LTS", "jammy", "Rocky Linux 9.3", "Windows 11", "WSL".
 const Os& match_os(const Catalog& catalog, std::string_view typed, const Position& where);
 

@@ -27,12 +27,15 @@ struct Target {
   std::optional<Arch> arch;
   std::vector<Gpu> gpus;
   std::optional<Version> driver;
+  std::optional<Version> stated_glibc;  // It outranks the catalog's for `os`.
 
   [[nodiscard]] OsKind kind() const { return os ? os->kind : OsKind::Linux; }
   [[nodiscard]] bool has_windows_driver() const {
     return kind() == OsKind::Windows || kind() == OsKind::Wsl2;
   }
-  [[nodiscard]] std::optional<Version> glibc() const { return os ? os->glibc : std::nullopt; }
+  [[nodiscard]] std::optional<Version> glibc() const { return stated_glibc || !os ? stated_glibc : os->glibc; }
+  /// "Ubuntu 22.04", or "the host" when the glibc was stated.
+  [[nodiscard]] std::string glibc_owner() const { return stated_glibc || !os ? "the host" : os->title; }
 
   /// Linux on x86_64 unless stated, or unless a GPU comes with an Arm processor only.
   [[nodiscard]] Platform platform() const {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "document/quote.hpp"
 #include "model/names.hpp"
 
 namespace cudaplan {
@@ -40,6 +41,14 @@ Version parse_driver(const Catalog& catalog, std::string_view text, const Positi
         "write what nvidia-smi shows as 'Driver Version', not its 'CUDA Version'");
   }
   return *driver;
+}
+
+Version parse_glibc(std::string_view text, const Position& where) {
+  const auto glibc = Version::parse(trim(text));
+  if (!glibc || glibc->size() != 2) {
+    throw InputError(where, in_quotes(text) + " is not a glibc version", "write the two numbers that 'ldd --version' shows");
+  }
+  return *glibc;
 }
 
 /// Keeps the targets that an --os or --arch picks. False when it picks none, or there is no choice.
@@ -148,6 +157,9 @@ void set_fact(Target& target, const Catalog& catalog, std::string_view key, std:
   const bool unstated = has(Strings{"auto", "any"}, lower(trim(text)));
   if (key == "os") {
     target.os = unstated ? std::nullopt : std::optional(match_os(catalog, text, where));
+    target.stated_glibc.reset();
+  } else if (key == "glibc") {
+    target.stated_glibc = unstated ? std::nullopt : std::optional(parse_glibc(text, where));
   } else if (key == "arch") {
     target.arch = unstated ? std::nullopt : std::optional(match_arch(text, where));
   } else {
@@ -156,7 +168,17 @@ void set_fact(Target& target, const Catalog& catalog, std::string_view key, std:
 }
 
 bool Override::describes_host() const {
-  return has(Strings{"os", "arch", "gpu", "driver"}, flag);
+  return has(Strings{"os", "glibc", "arch", "gpu", "driver"}, flag);
+}
+
+std::string flags_text(const Overrides& flags) {
+  Strings pieces;
+  for (const Override& flag : flags) {
+    for (const std::string& value : flag.values) {
+      pieces.push_back(fmt::format("--{} {}", flag.flag, shell_word(value)));
+    }
+  }
+  return join(pieces, " ");
 }
 
 Profile overridden(Profile profile, const Overrides& overrides, const Catalog& catalog) {

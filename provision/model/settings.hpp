@@ -13,7 +13,7 @@ FrameworkRequest parse_framework(const Catalog& catalog, std::string_view text, 
 /// Sets python, cuda, cudnn or cuda_source. "auto" drops the pin. Throws InputError.
 void set_pin(Profile& profile, std::string_view key, std::string_view text, const Position& where);
 
-/// Sets os, arch or driver. "auto" makes it unstated again. Throws InputError.
+/// Sets os, glibc, arch or driver. "auto" makes it unstated again. Throws InputError.
 void set_fact(Target& target, const Catalog& catalog, std::string_view key, std::string_view text,
               const Position& where);
 
@@ -27,6 +27,9 @@ struct Override {
   [[nodiscard]] bool describes_host() const;
 };
 using Overrides = std::vector<Override>;
+
+/// As they are typed in a shell.
+std::string flags_text(const Overrides& flags);
 
 /// Lays flags over a profile. Of several targets, --os and --arch keep those of that family and
 /// architecture, if there are any. Throws InputError with every bad value.

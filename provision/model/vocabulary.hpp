@@ -19,6 +19,8 @@ enum class CudaSource { Wheels, Conda, Archives, Image, Packages, Existing };
 enum class Component { Cuda, Cudnn, Nvcc, Ptxas };
 /// How a build gets its CUDA libraries: it needs none, it brings its own, or it loads them by name.
 enum class Delivery { Cpu, Carried, External };
+/// NVIDIA's two kernel modules.
+enum class ModuleFlavor { Open, Proprietary };
 /// What a catalog row rests on, strongest first.
 enum class Evidence { Package, Document, Field, Inferred };
 enum class ConflictCode {
@@ -51,6 +53,9 @@ constexpr auto spellings(Component /*tag*/) {
 }
 constexpr auto spellings(Delivery /*tag*/) {
   return std::array{"cpu", "carried", "external"};
+}
+constexpr auto spellings(ModuleFlavor /*tag*/) {
+  return std::array{"open", "proprietary"};
 }
 constexpr auto spellings(Evidence /*tag*/) {
   return std::array{"package", "document", "field", "inferred"};

@@ -7,14 +7,6 @@
 namespace cudaplan {
 namespace {
 
-/// The tag, when the image is NVIDIA's CUDA image on any registry.
-std::optional<std::string> cuda_tag(const Catalog& catalog, const std::string& image) {
-  const std::string name = "/" + catalog.tool("cuda-image", {}).value + ":";
-  const std::string path = "/" + image.substr(0, image.find('@'));
-  const size_t at = path.find(name);
-  return at == std::string::npos ? std::nullopt : std::optional(path.substr(at + name.size()));
-}
-
 /// Why the base cannot serve the stack. Empty when nothing is known against it.
 std::string objection(const Catalog& catalog, const Profile& profile, const Stack& stack,
                       const ImageTag& image) {
@@ -45,9 +37,8 @@ void apply_own_base_image(Lock& lock, const Catalog& catalog, const Profile& pro
   if (base.empty()) {
     return;
   }
-  const auto tag = cuda_tag(catalog, base);
-  const auto images = tag ? catalog.images() : std::span<const ImageTag>();
-  const ImageTag* image = first_where(images, [&](const ImageTag& row) { return row.tag == tag; });
+  const auto tag = catalog.cuda_tag(base);
+  const ImageTag* image = catalog.image(base);
   for (Stack& stack : lock.stacks) {
     if (!stack.for_container) {
       continue;

@@ -6,13 +6,14 @@ namespace cudaplan {
 namespace {
 
 std::optional<Conflict> check_glibc(const Needs& needs, const Target& target) {
-  if (!needs.glibc || !target.os || !target.os->glibc || *target.os->glibc >= *needs.glibc) {
+  const auto glibc = target.glibc();
+  if (!needs.glibc || !glibc || *glibc >= *needs.glibc) {
     return std::nullopt;
   }
   return Conflict{Stage::Glibc,
                   ConflictCode::OsUnsupported,
                   {fmt::format("{} needs glibc {} or later.", needs.build, needs.glibc->text()),
-                   fmt::format("{} has glibc {}.", target.os->title, target.os->glibc->text())}};
+                   fmt::format("The glibc of {} is {}.", target.glibc_owner(), glibc->text())}};
 }
 
 std::string gpu_fact(const Catalog& catalog, const Gpu& gpu) {

@@ -195,9 +195,11 @@ class HostNotes {
     Strings stated;
     Strings sources;
     for (const Target& target : targets) {
-      if (target.os && target.os->glibc) {
-        add_unique(stated, fmt::format("{} has {}", target.os->title, target.os->glibc->text()));
-        sources.push_back(target.os->source);
+      if (const auto glibc = target.glibc()) {
+        add_unique(stated, fmt::format("{} has {}", target.glibc_owner(), glibc->text()));
+        if (target.os && !target.stated_glibc) {
+          sources.push_back(target.os->source);
+        }
       } else if (target.os && target.os->id != name_of(target.os->kind)) {
         warn(unknown_glibc_code,
              fmt::format("The catalog has no glibc version for {}. Check that 'ldd --version' shows "

@@ -99,7 +99,7 @@ class RepairFinder {
     changes |=
         any_target([](const Target& target) { return target.driver.has_value(); }) ? bit(Change::Driver) : 0;
     changes |=
-        any_target([](const Target& target) { return target.os.has_value(); }) ? bit(Change::System) : 0;
+        any_target([](const Target& target) { return target.os || target.stated_glibc; }) ? bit(Change::System) : 0;
     return changes;
   }
 
@@ -143,6 +143,9 @@ class RepairFinder {
     if ((changes & bit(Change::System)) != 0) {
       const bool windows = first_where(profile_.targets, std::mem_fn(&Target::has_windows_driver)) != nullptr;
       freed.push_back({"os", {name_of(windows ? OsKind::Wsl2 : OsKind::Linux)}});
+      if (first_where(profile_.targets, std::mem_fn(&Target::stated_glibc)) != nullptr) {
+        freed.push_back({"glibc", {"auto"}});
+      }
     }
     return freed;
   }

@@ -68,6 +68,7 @@ Profile for_containers(const Catalog& catalog, Profile profile) {
   for (Target& target : profile.targets) {
     const std::string id = name_of(target.has_windows_driver() ? OsKind::Wsl2 : OsKind::Linux);
     target.os = *first_where(systems, [&](const Os& os) { return os.id == id; });
+    target.stated_glibc.reset();
   }
   return profile;
 }

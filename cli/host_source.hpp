@@ -1,0 +1,22 @@
+#pragma once
+
+// Where a command's host facts come from: this machine, a tree, or files.
+
+#include "command.hpp"
+#include "probe/probe.hpp"
+
+namespace cudaplan {
+
+/// --root, --from, --timeout and --redact.
+std::vector<Flag> host_source_flags();
+
+/// Whether the flags name this machine.
+bool is_about_this_machine(const Arguments& arguments);
+
+/// The value of --timeout, or `usual`. Throws InputError.
+Duration time_limit(const Arguments& arguments, Duration usual = default_tool_limit);
+
+/// The facts that --host, --root and --from give, in that order, or else this machine's. Throws InputError.
+HostFacts gather_host(const Arguments& arguments, const Catalog& catalog, ProbeDepth depth);
+
+}  // namespace cudaplan

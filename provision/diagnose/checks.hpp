@@ -1,0 +1,57 @@
+#pragma once
+
+// The groups of checks, in the order in which `diagnose` makes them.
+
+#include "diagnose/doctor.hpp"
+#include "diagnose/knowledge.hpp"
+
+namespace cudaplan {
+
+struct Examination {
+  const Catalog& catalog;
+  const Knowledge& knowledge;
+  const HostFacts& host;
+  const Inquiry& inquiry;
+  std::vector<Engine> engines;  // Those to check.
+  Checklist list;
+  Strings driver_checks;  // The ids that everything on a GPU depends on.
+
+  /// Empty when the version is unknown.
+  [[nodiscard]] std::optional<bool> has_feature(const Engine& engine, std::string_view feature) const {
+    return engine.version ? std::optional(*engine.version >= catalog.since(name_of(engine.name), feature)) : std::nullopt;
+  }
+};
+
+void check_driver(Examination& exam);
+void check_toolkit(Examination& exam);
+void check_cdi_specs(Examination& exam);
+GpuFlag check_docker(Examination& exam, const Engine& docker);
+GpuFlag check_podman(Examination& exam, const Engine& podman);
+GpuFlag check_containerd(Examination& exam, const Engine& containerd);
+/// Adds the flag that SELinux calls for.
+void check_selinux(Examination& exam, std::vector<GpuFlag>& flags);
+/// Returns the base of the profile's image, if there is one.
+std::string check_profile(Examination& exam);
+void check_image(Examination& exam, const std::string& image);
+/// Corrects the flag's outlook by what the container did.
+void check_trial(Examination& exam, GpuFlag& flag);
+
+// What the engines' checks share.
+
+/// For a settings file. A fault fails, and a file that this user may not read is a warning.
+Check settings_verdict(const std::optional<SettingsFile>& file, const char* cause);
+
+/// Adds ENGINE.settings and ENGINE.engine.
+void check_engine(Examination& exam, const Engine& engine);
+
+/// The spec from which the engine takes the GPUs, or null.
+const CdiSpec* spec_in_use(const HostFacts& host, const Engine& engine);
+
+/// Adds ENGINE.cdi-spec and ENGINE.cdi-version, which follow ENGINE.cdi, and gives the flag for CDI.
+/// Unless CDI is `needed`, having no spec is no fault.
+GpuFlag check_cdi_route(Examination& exam, const Engine& engine, bool needed);
+
+/// Whether NVIDIA's hook may set the device rules of this engine's containers.
+Check cgroups_verdict(const HostFacts& host, const Engine& engine);
+
+}  // namespace cudaplan

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "diagnose/check.hpp"
+#include "model/catalog.hpp"
+#include "model/host.hpp"
+#include "model/lock.hpp"
+
+namespace cudaplan {
+
+/// What `doctor` was asked, besides the host, and what the engines answered.
+struct Inquiry {
+  std::optional<EngineKind> engine;
+  std::optional<Profile> profile;  // Its frameworks are empty when only a lock was named.
+  std::optional<Lock> lock;
+  std::string image;                          // Outranks the profile's.
+  std::optional<Strings> image_requirements;  // Its NVIDIA_REQUIRE_* values, if an engine has it.
+  bool run = false;
+  std::vector<Trial> trials;
+};
+
+/// The best way for one engine to give a container the GPUs.
+struct GpuFlag {
+  EngineKind engine = EngineKind::Docker;
+  std::string flag;  // Empty when there is no way.
+  Outlook outlook = Outlook::Broken;
+};
+
+struct Diagnosis {
+  std::vector<Check> checks;  // Failures first, and among them the root cause first.
+  std::vector<GpuFlag> flags;
+  Outlook driver = Outlook::Unknown;
+  std::string image;  // The one that was judged.
+
+  [[nodiscard]] bool ok() const { return checks.front().status != Status::Fail; }
+};
+
+Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry& inquiry);
+
+}  // namespace cudaplan

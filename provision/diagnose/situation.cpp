@@ -1,0 +1,85 @@
+#include "diagnose/situation.hpp"
+
+#include "resolve/driver_choice.hpp"
+
+namespace cudaplan {
+namespace {
+
+Strings system_tags(const HostOs& os) {
+  Strings family = os.like;
+  family.push_back(os.distribution);
+  Strings tags;
+  const auto tag = [&](const char* name, bool applies) { append(tags, applies ? Strings{name} : Strings()); };
+  tag("ubuntu", has(family, "ubuntu"));
+  tag("apt", has(family, "ubuntu") || has(family, "debian"));
+  tag("dnf", has(family, "rhel") || has(family, "fedora") || has(family, "centos"));
+  tag("zypper", has(family, "suse") || has(family, "opensuse"));
+  tag("pacman", has(family, "arch"));
+  tag("other-packages", tags.empty());
+  tag("rhel", os.distribution == "rhel");
+  tag("el10", has(tags, "dnf") && os.release.starts_with("10"));
+  tag("windows-driver", os.has_windows_driver());
+  tag("secure-boot", os.secure_boot.value_or(false));
+  tag("in-container", os.in_container.value_or(false));
+  return tags;
+}
+
+void add_driver_choice(Situation& situation, const Catalog& catalog, const HostFacts& host, const Version& least) {
+  std::vector<Version> capabilities;
+  for (const HostGpu& gpu : host.gpus) {
+    const Generation* generation = generation_of(catalog, gpu);
+    if (generation == nullptr) {
+      return;
+    }
+    add_unique(capabilities, generation->capability);
+  }
+  if (capabilities.empty()) {
+    return;
+  }
+  const auto repositories = catalog.repositories();
+  const Repository* repository = first_where(repositories, [&](const Repository& row) { return has(row.systems, host.os.base); });
+  auto choice = choose_driver(catalog, capabilities, std::max(least, repository != nullptr ? repository->first_branch.value_or(least) : least));
+  const bool in_repository = repository != nullptr && choice && !choice->packages->apt_pin.empty();
+  choice = choice ? choice : choose_driver(catalog, capabilities, least);
+  situation.tags.emplace_back(choice ? "driver-chosen" : "no-driver-fits");
+  if (!choice) {
+    return;
+  }
+  const DriverPackages& packages = *choice->packages;
+  const bool open = choice->module == ModuleFlavor::Open;
+  situation.tags.push_back(name_of(choice->module));
+  situation.values["branch"] = {packages.branch.text()};
+  situation.values["module"] = {name_of(choice->module)};
+  if (in_repository) {
+    situation.tags.emplace_back("nvidia-repository");
+    const std::string url = replace_all(repository->url, "{arch}", host.arch == name_of(Arch::Aarch64) ? "sbsa" : name_of(Arch::X86_64));
+    situation.values["setup_url"] = {url + "/" + repository->setup};
+    situation.values["setup_file"] = {repository->setup};
+    situation.values["apt_pin"] = {packages.apt_pin};
+    situation.values["driver_package"] = {open ? packages.apt_open : packages.apt_proprietary};
+    situation.values["dnf_stream"] = {open ? packages.dnf_open : packages.dnf_proprietary};
+  }
+}
+
+}  // namespace
+
+const Generation* generation_of(const Catalog& catalog, const HostGpu& gpu) {
+  const auto generations = catalog.generations();
+  return first_where(generations, [&](const Generation& row) { return row.capability == gpu.compute_capability; });
+}
+
+Situation host_situation(const Catalog& catalog, const HostFacts& host, const Version& least_driver) {
+  Situation situation{system_tags(host.os)};
+  add_driver_choice(situation, catalog, host, least_driver);
+  const ContainerToolkit& toolkit = host.container_toolkit;
+  situation.values["toolkit_url"] = {catalog.tool("toolkit-repository", {}).value};
+  if (toolkit.ctk.empty() && !toolkit.version) {
+    situation.tags.emplace_back("no-ctk");
+  }
+  if (toolkit.version >= catalog.since("toolkit", "refresh-service")) {
+    situation.tags.emplace_back("cdi-refresh");
+  }
+  return situation;
+}
+
+}  // namespace cudaplan

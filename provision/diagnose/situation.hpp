@@ -1,0 +1,16 @@
+#pragma once
+
+#include "diagnose/check.hpp"
+#include "model/catalog.hpp"
+#include "model/host.hpp"
+
+namespace cudaplan {
+
+/// The tags and values that suit a fix to this host: its package manager, and the driver to install, which is
+/// `least_driver` or later.
+Situation host_situation(const Catalog& catalog, const HostFacts& host, const Version& least_driver);
+
+/// Null when the catalog lacks the GPU's capability.
+const Generation* generation_of(const Catalog& catalog, const HostGpu& gpu);
+
+}  // namespace cudaplan

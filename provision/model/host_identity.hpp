@@ -1,0 +1,28 @@
+#pragma once
+
+// Names what was seen of a host in the catalog's terms.
+
+#include "model/catalog.hpp"
+#include "model/host.hpp"
+#include "model/lock.hpp"
+#include "model/settings.hpp"
+
+namespace cudaplan {
+
+/// Fills in the system's id, each GPU's model and capability, and the driver's version and ceiling, where
+/// they follow from what was seen.
+void identify(HostFacts& host, const Catalog& catalog);
+
+/// The GPUs that a program on this host would use: those that the driver has taken, or all when it has none.
+std::vector<HostGpu> usable_gpus(const HostFacts& host);
+
+/// A host as the flags that describe it, and what they leave unsaid.
+struct HostFlags {
+  Overrides flags;
+  std::vector<Warning> warnings;
+};
+
+/// Leaves out what `stated` already has. Throws InputError for a system or processor that cannot be named.
+HostFlags host_flags(const HostFacts& host, const Catalog& catalog, const Overrides& stated = {});
+
+}  // namespace cudaplan

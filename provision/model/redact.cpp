@@ -1,0 +1,68 @@
+#include "model/redact.hpp"
+
+#include "document/pattern.hpp"
+#include "model/host_format.hpp"
+
+namespace cudaplan {
+namespace {
+
+bool is_system_path(const std::string& path) {
+  return matches(R"(^/(?:$|(?:usr|etc|dev|proc|sys|lib|lib64|bin|sbin|snap|boot|opt/cuda[\d.-]*|var/(?:lib|log|snap))(?:/|$)|)"
+                 R"((?:var/)?run/(?:cdi|docker|containerd|nvidia|podman)))", path);
+}
+
+/// Keeps a last part that says what kind of file it was.
+std::string hidden_path(const std::string& path) {
+  const std::string name = capture(R"(/((?:lib(?:cu|nv)[\w.-]*|nvidia[\w.-]*|cuda[\d.-]*|daemon\.json|config\.toml|docker(?:\.sock)?|podman|nerdctl))$)", path);
+  return name.empty() ? "<path>" : "<path>/" + name;
+}
+
+}  // namespace
+
+Redactor::Redactor(const HostFacts& host, const std::string& user) : names_{host.name, user} {
+  names_.push_back(host.name.substr(0, host.name.find('.')));
+  append(names_, texts_of(host.processes, &GpuProcess::user));
+  std::erase_if(names_, [](const std::string& name) { return has(Strings{"", "root", "docker", "nvidia"}, name); });
+}
+
+std::string Redactor::text(std::string text) {
+  text = replace_matches(R"(\b(GPU|MIG)-[0-9a-fA-F]{8}[0-9a-fA-F-]*)", std::move(text), R"(\1-<id>)");
+  // A path starts a word, and runs to the closing quote if it is in quotes.
+  for (const char* pattern : {R"re((["'`])(/[^"'`]*))re", R"re((\A|[\s=(]|unix://)(/[^\s"'`,;:)]*))re"}) {
+    size_t at = 0;
+    for (const Strings& found : find_matches(pattern, text)) {
+      at = text.find(found[0] + found[1], at) + found[0].size();
+      const std::string shown = is_system_path(found[1]) ? found[1] : hidden_path(found[1]);
+      text.replace(at, found[1].size(), shown);
+      at += shown.size();
+    }
+  }
+  return text;
+}
+
+std::string Redactor::message(std::string text) const {
+  text = replace_matches(R"re(\b(?:tcp|ssh|https?)://[^\s"']+|\b\d{1,3}(?:\.\d{1,3}){3}\b)re", Redactor::text(std::move(text)), "<address>");
+  for (const std::string& name : names_) {
+    text = replace_matches(R"(\b)" + literal_pattern(name) + R"(\b)", std::move(text), "<name>");
+  }
+  return text;
+}
+
+HostFacts Redactor::facts(HostFacts host) const {
+  host.name.clear();
+  for (GpuProcess& process : host.processes) {
+    process.name.clear();
+    process.user.clear();
+  }
+  return with_texts_changed(host, [&](Node& node) {
+    if (node.key == "error" || node.key == "fault" || node.key == "text") {
+      node.text = message(node.text);
+    } else if (node.text.starts_with('/') || (node.key == "path" && !node.text.empty())) {
+      node.text = is_system_path(node.text) ? node.text : hidden_path(node.text);
+    } else {
+      node.text = text(node.text);
+    }
+  });
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "model/host.hpp"
+
+namespace cudaplan {
+
+/// Takes out of a report what identifies a machine or its people.
+class Redactor {
+ public:
+  /// `user` is whoever runs the command.
+  Redactor(const HostFacts& host, const std::string& user);
+
+  /// Without GPU ids, and without paths outside the system's folders.
+  static std::string text(std::string text);
+  /// For what another program said: also without addresses, and the names of the host and its users.
+  [[nodiscard]] std::string message(std::string text) const;
+  [[nodiscard]] HostFacts facts(HostFacts host) const;
+
+ private:
+  Strings names_;
+};
+
+}  // namespace cudaplan

@@ -1,0 +1,30 @@
+#include "probe/probe.hpp"
+
+#include "probe/parts.hpp"
+
+namespace cudaplan {
+
+HostFacts probe(const Machine& machine, const Catalog& catalog, Duration limit, ProbeDepth depth) {
+  const Subject subject{machine, limit};
+  HostFacts host;
+  probe_system(subject, host);
+  if (depth == ProbeDepth::Hardware) {
+    probe_driver(subject, host);
+    return host;
+  }
+  // Side by side, so that a sick host costs one time limit and not one for each tool.
+  auto containers = std::async(std::launch::async, [&subject, facts = host, repository = catalog.tool("toolkit-repository", {}).value]() mutable {
+    probe_containers(subject, repository, facts);
+    return facts;
+  });
+  probe_driver(subject, host);
+  probe_cuda(subject, host);
+  HostFacts found = containers.get();
+  host.engines = std::move(found.engines);
+  host.container_toolkit = std::move(found.container_toolkit);
+  host.cdi_specs = std::move(found.cdi_specs);
+  append(host.examined, {Topic::Toolkits, Topic::Cudnn, Topic::Containers});
+  return host;
+}
+
+}  // namespace cudaplan

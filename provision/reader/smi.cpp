@@ -1,0 +1,122 @@
+#include "reader/smi.hpp"
+
+#include "document/pattern.hpp"
+#include "reader/values.hpp"
+
+namespace cudaplan {
+namespace {
+
+/// The header of the table, and the lines of -q and --version. Driver 610 renamed the labels.
+bool read_smi_versions(std::string_view text, HostDriver& driver) {
+  if (!matches(R"(NVIDIA-SMI \d|NVIDIA-SMI version|NVSMI LOG|(?i:Driver Version) *: *\d{3}\.\d)", text)) {
+    return false;
+  }
+  const auto number = [&](const std::string& label, const char* shape) {
+    return Version::parse(capture(label + " *(" + shape + R"()(?:[\s|]|$))", text));
+  };
+  constexpr const char* of_driver = R"(\d{3}\.\d+(?:\.\d+)?)";
+  keep_first(driver.smi_version, number("NVIDIA-SMI (?:version *:)?", of_driver));
+  keep_first(driver.version, number("(?i:(?:Driver|KMD) Version) *:", of_driver));
+  keep_first(driver.cuda, number("(?i:CUDA (?:UMD )?Version) *:", R"(\d{1,2}\.\d+)"));
+  return driver.smi_version || driver.version || driver.cuda;
+}
+
+/// A GPU's first line is index, name and mode; the next has its memory, and a third its MIG mode.
+void read_table_gpus(std::string_view text, HostFacts& host) {
+  const std::string first_line = R"(^\s*\| +(\d+) +([^|]*?[^| ]) +(On|Off|N/A|WDDM|TCC|MCDM) *\| *(\S+:\S+|N/A) )";
+  for (std::string block : blocks_starting(first_line, text)) {
+    const Strings cells = find_match(first_line, block).value_or(Strings(4));
+    block.resize(std::min(block.find("+--"), block.size()));
+    HostGpu gpu{.name = stated_value(cells[1]), .index = parse_integer(cells[0]), .bus = bus_address(cells[3])};
+    if (has(Strings{"WDDM", "TCC", "MCDM"}, cells[2])) {
+      gpu.driver_model = cells[2];
+    }
+    if (const auto memory = find_match(R"(\| *(\d+)MiB / *(\d+)MiB)", block)) {
+      gpu.memory_used_mib = parse_integer(memory->front());
+      gpu.memory_total_mib = parse_integer(memory->back());
+    }
+    if (const std::string mig = capture(R"(\| +\| +\| +(Enabled|Disabled))", block); !mig.empty()) {
+      gpu.mig = mig == "Enabled";
+    }
+    add_gpu(host, gpu);
+  }
+}
+
+void read_table_processes(std::string_view text, HostFacts& host) {
+  for (const Strings& row : find_matches(
+           R"(^[ \t]*\| +(\d+) +(?:\S+ +\S+ +)?(\d+) +[CGMO](?:\+[CG])* +(.*?) +(\d+MiB|N/A) *\|)", text)) {
+    add_process(host, {.pid = parse_integer(row[1]).value_or(0),
+                       .name = row[2],
+                       .gpu = parse_integer(row[0]),
+                       .memory_mib = mebibytes(row[3])});
+  }
+}
+
+bool read_gpu_list(std::string_view text, HostFacts& host) {
+  const auto rows = find_matches(R"(^[ \t]*GPU (\d+): (.+) \(UUID: (\S+)\))", text);
+  for (const Strings& row : rows) {
+    add_gpu(host, {.name = row[1], .index = parse_integer(row[0]), .uuid = row[2]});
+  }
+  return !rows.empty();
+}
+
+/// Without a header only a name and a three-part driver version can be told from other columns.
+bool read_bare_csv(std::string_view text, HostFacts& host) {
+  const auto rows = find_matches(
+      R"(^[ \t]*(?:\d+, )?((?:(?:NVIDIA )?(?:GeForce|Tesla|Quadro|TITAN) |NVIDIA (?:RTX|[A-Z]{1,2}\d))[\w -]{1,40}))"
+      R"(((?:, (?:[\d\[]|GPU-)[^,\n]*)*)$)", text);
+  std::int64_t index = 0;
+  for (const Strings& row : rows) {
+    add_gpu(host, {.name = std::string(trim(row[0])), .index = index++});
+    keep_first(host.driver.version, Version::parse(capture(R"(, (\d{3}\.\d+\.\d+)(?:,|$))", row[1])));
+  }
+  return !rows.empty();
+}
+
+bool read_smi_failure(std::string_view text, HostDriver& driver) {
+  struct Shape {
+    SmiFailure code;
+    const char* pattern;  // Its group is the detail.
+  };
+  static constexpr std::array<Shape, 9> shapes{{
+      {SmiFailure::DriverNotLoaded, "(?:NVIDIA-SMI has failed because it couldn.{1,3}t communicate|Failed to initialize NVML: Driver Not Loaded)()"},
+      {SmiFailure::VersionMismatch, R"(Driver/library version mismatch(?:\s+NVML library version: ([\d.]+))?)"},
+      {SmiFailure::LibraryMissing, "NVIDIA-SMI couldn.{1,3}t find (?:libnvidia-ml|nvml)()"},
+      {SmiFailure::DeviceHandle, R"(Unable to determine the device handle for GPU ?(?:\d+: )?(\S*[^:\s]))"},
+      {SmiFailure::NoDevices, R"(^[ \t]*No devices (?:were )?found())"},
+      {SmiFailure::NoPermission, "Failed to initialize NVML: Insufficient Permissions()"},
+      {SmiFailure::NvmlUnknown, "Failed to initialize NVML: Unknown Error()"},
+      {SmiFailure::Other, "Failed to initialize NVML: ()"},
+      {SmiFailure::InvalidField, R"re(Field "([\w.]+)" is not a valid field to query)re"},
+  }};
+  for (const Shape& shape : shapes) {
+    if (const auto found = find_match(std::string("(") + shape.pattern + ".*)", text)) {
+      keep_first(driver.error, {SmiError{shape.code, join(words(printable(found->front())), " "), found->back()}});
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+bool read_smi(std::string_view text, HostFacts& host) {
+  HostDriver seen;
+  const bool has_versions = read_smi_versions(text, seen);
+  keep_first(host.driver.smi_version, seen.smi_version);
+  keep_first(host.driver.version, seen.version);
+  keep_first(host.driver.cuda, seen.cuda);
+  bool known = has_versions || (contains(text, "Persistence-M") && contains(text, "Bus-Id"));
+  if (known) {
+    read_table_gpus(text, host);
+    read_table_processes(text, host);
+  }
+  known |= read_smi_log(text, host);
+  known |= read_smi_xml(text, host);
+  known |= read_smi_csv(text, host);
+  known |= read_gpu_list(text, host);
+  known = known || read_bare_csv(text, host);
+  return read_smi_failure(text, host.driver) || known;
+}
+
+}  // namespace cudaplan
