@@ -9,13 +9,18 @@ namespace {
 
 std::string problem_text(const Check& check) {
   const bool failed = check.status == Status::Fail;
-  const auto plain = [](std::string_view label, std::string_view text) { return paragraph(Stream::Output, Colour::Bold, label, text); };
-  std::string text = fmt::format("{}  {} ({})\n", paint(Stream::Output, failed ? Colour::Red : Colour::Yellow, failed ? "FAIL" : "WARN"), check.id, check.cause);
+  const auto plain = [](std::string_view label, std::string_view text) {
+    return paragraph(Stream::Output, Colour::Bold, label, text);
+  };
+  std::string text = fmt::format(
+      "{}  {} ({})\n", paint(Stream::Output, failed ? Colour::Red : Colour::Yellow, failed ? "FAIL" : "WARN"),
+      check.id, check.cause);
   text += plain("      ", check.text) + plain("      evidence: ", check.evidence);
   std::string label = "      fix:      ";
   for (const std::string& step : check.fix) {
     // A command stays on one line, so that it can be copied.
-    text += step.starts_with("$ ") ? paint(Stream::Output, Colour::Bold, label) + step + "\n" : plain(label, step);
+    text += step.starts_with("$ ") ? paint(Stream::Output, Colour::Bold, label) + step + "\n"
+                                   : plain(label, step);
     label.assign(label.size(), ' ');
   }
   return text + "\n";
@@ -42,21 +47,26 @@ std::string other_checks_text(const std::vector<Check>& checks) {
 }
 
 std::string run_command(const GpuFlag& flag) {
-  return fmt::format("{} run {}", flag.engine == EngineKind::Containerd ? "nerdctl" : name_of(flag.engine), flag.flag);
+  return fmt::format("{} run {}", flag.engine == EngineKind::Containerd ? "nerdctl" : name_of(flag.engine),
+                     flag.flag);
 }
 
 std::string ending_text(const Diagnosis& diagnosis) {
   const auto count = [&](Status status) {
-    return std::count_if(diagnosis.checks.begin(), diagnosis.checks.end(), [&](const Check& check) { return check.status == status; });
+    return std::count_if(diagnosis.checks.begin(), diagnosis.checks.end(),
+                         [&](const Check& check) { return check.status == status; });
   };
-  std::string text = fmt::format("\n{} failed, {} warned, {} passed, {} skipped.\n", count(Status::Fail), count(Status::Warn), count(Status::Pass), count(Status::Skip));
+  std::string text = fmt::format("\n{} failed, {} warned, {} passed, {} skipped.\n", count(Status::Fail),
+                                 count(Status::Warn), count(Status::Pass), count(Status::Skip));
   const auto ways = all_where(diagnosis.flags, [](const GpuFlag& flag) { return !flag.flag.empty(); });
   if (ways.empty() && !diagnosis.flags.empty()) {
     return text + (diagnosis.ok() ? "No GPU flag is known to work here.\n" : "No GPU flag works here yet.\n");
   }
   for (const GpuFlag& flag : ways) {
-    constexpr std::array labels{"The GPU flag that works here", "The GPU flag to try here", "The GPU flag for when the driver works"};
-    text += fmt::format("{}: {}\n", labels.at(static_cast<size_t>(std::max(flag.outlook, diagnosis.driver))), paint(Stream::Output, Colour::Bold, run_command(flag)));
+    constexpr std::array labels{"The GPU flag that works here", "The GPU flag to try here",
+                                "The GPU flag for when the driver works"};
+    text += fmt::format("{}: {}\n", labels.at(static_cast<size_t>(std::max(flag.outlook, diagnosis.driver))),
+                        paint(Stream::Output, Colour::Bold, run_command(flag)));
   }
   return text;
 }
@@ -79,14 +89,21 @@ Node diagnosis_fields(const Diagnosis& diagnosis) {
   const auto check_fields = [](const Check& check) {
     Strings commands = all_where(check.fix, [](const std::string& step) { return step.starts_with("$ "); });
     std::for_each(commands.begin(), commands.end(), [](std::string& command) { command.erase(0, 2); });
-    return Node::map({{"id", check.id}, {"status", name_of(check.status)}, {"cause", or_null(check.cause)}, {"text", check.text},
-                      {"evidence", or_null(check.evidence)}, {"fix", or_null(join(check.fix, "\n"))}, {"commands", commands},
+    return Node::map({{"id", check.id},
+                      {"status", name_of(check.status)},
+                      {"cause", or_null(check.cause)},
+                      {"text", check.text},
+                      {"evidence", or_null(check.evidence)},
+                      {"fix", or_null(join(check.fix, "\n"))},
+                      {"commands", commands},
                       {"blocked_by", or_null(check.blocked_by)}});
   };
   const auto flag_fields = [](const GpuFlag& flag) {
-    return Node::map({{"engine", name_of(flag.engine)}, {"flag", or_null(flag.flag)}, {"status", name_of(flag.outlook)}});
+    return Node::map(
+        {{"engine", name_of(flag.engine)}, {"flag", or_null(flag.flag)}, {"status", name_of(flag.outlook)}});
   };
-  const bool works = !diagnosis.flags.empty() && diagnosis.flags.front().outlook == Outlook::Works && diagnosis.driver != Outlook::Broken;
+  const bool works = !diagnosis.flags.empty() && diagnosis.flags.front().outlook == Outlook::Works &&
+                     diagnosis.driver != Outlook::Broken;
   return Node::map({{"checks", Node::list(diagnosis.checks, check_fields)},
                     {"gpu_flag", or_null(works ? diagnosis.flags.front().flag : "")},
                     {"engines", Node::list(diagnosis.flags, flag_fields)}});

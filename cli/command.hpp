@@ -50,8 +50,11 @@ struct Command {
 };
 
 // One in each file of commands/.
+Command init_command();
 Command resolve_command();
 Command lock_command();
 Command generate_command();
+Command probe_command();
+Command doctor_command();
 
 }  // namespace cudaplan

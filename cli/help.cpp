@@ -39,8 +39,9 @@ std::string command_help(const Command& command) {
     const std::string letter = flag.letter == 0 ? "" : fmt::format("-{}, ", flag.letter);
     rows.push_back({fmt::format("  {}--{} {}", letter, flag.name, flag.value), flag.help});
   }
-  return fmt::format("Usage: cudaplan {} {} [FLAGS]\n\n{}\nFlags:\n{}{}", command.name, command.operands,
-                     command.description, table_text(rows), examples_text(command.examples));
+  return fmt::format("Usage: cudaplan {} [FLAGS]\n\n{}\nFlags:\n{}{}",
+                     trim(command.name + " " + command.operands), command.description, table_text(rows),
+                     examples_text(command.examples));
 }
 
 }  // namespace cudaplan

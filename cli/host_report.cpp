@@ -42,14 +42,18 @@ class HostTable {
     }
   }
 
-  [[nodiscard]] const char* absent(Topic topic) const { return host_.has_examined(topic) ? "none" : "unknown"; }
+  [[nodiscard]] const char* absent(Topic topic) const {
+    return host_.has_examined(topic) ? "none" : "unknown";
+  }
 
   void system() {
     const HostOs& os = host_.os;
-    const std::string text = phrase({phrase({os.title.empty() ? os.id : os.title, os.is_wsl2() && !os.title.empty() ? "under WSL2" : "",
-                                             os.in_container.value_or(false) ? "in a container" : ""}, " "),
-                                     host_.arch, if_known("glibc ", os.glibc), if_known("kernel ", os.kernel),
-                                     os.selinux_enforcing.value_or(false) ? "SELinux enforcing" : ""});
+    const std::string text = phrase(
+        {phrase({os.title.empty() ? os.id : os.title, os.is_wsl2() && !os.title.empty() ? "under WSL2" : "",
+                 os.in_container.value_or(false) ? "in a container" : ""},
+                " "),
+         host_.arch, if_known("glibc ", os.glibc), if_known("kernel ", os.kernel),
+         os.selinux_enforcing.value_or(false) ? "SELinux enforcing" : ""});
     add("System", text.empty() ? "unknown" : text);
     if (os.secure_boot) {
       add("Secure Boot", *os.secure_boot ? "on" : "off");
@@ -58,7 +62,8 @@ class HostTable {
 
   static std::string process_text(const GpuProcess& process) {
     return phrase({fmt::format("process {}", process.pid), process.name, if_known("of ", process.user),
-                   process.memory_mib ? fmt::format("holds {} MiB", *process.memory_mib) : ""}, " ");
+                   process.memory_mib ? fmt::format("holds {} MiB", *process.memory_mib) : ""},
+                  " ");
   }
 
   void gpus() {
@@ -72,9 +77,12 @@ class HostTable {
         memory = fmt::format("{} of {} in use", *gpu.memory_used_mib, memory);
       }
       add(gpu.index ? fmt::format("GPU {}", *gpu.index) : "GPU",
-          phrase({gpu.label(), gpu.compute_capability ? if_known("capability ", gpu.compute_capability) : "capability unknown",
-                  generation != nullptr ? generation->name : "", memory, gpu.mig.value_or(false) ? "MIG on" : "",
-                  gpu.index ? "" : if_known("at ", gpu.bus), gpu.kernel_driver == "nvidia" ? "" : if_known("held by ", gpu.kernel_driver)}));
+          phrase({gpu.label(),
+                  gpu.compute_capability ? if_known("capability ", gpu.compute_capability)
+                                         : "capability unknown",
+                  generation != nullptr ? generation->name : "", memory,
+                  gpu.mig.value_or(false) ? "MIG on" : "", gpu.index ? "" : if_known("at ", gpu.bus),
+                  gpu.kernel_driver == "nvidia" ? "" : if_known("held by ", gpu.kernel_driver)}));
       for (const GpuProcess& process : host_.processes) {
         add("", process.gpu && process.gpu == gpu.index ? process_text(process) : "");
       }
@@ -92,12 +100,15 @@ class HostTable {
       state = installed ? "installed, but not seen running" : absent(Topic::Driver);
     }
     const std::string flavor = driver.module_flavor ? " (" + name_of(*driver.module_flavor) + ")" : "";
-    add("Driver", phrase({state, if_known("kernel module ", driver.module_version) + flavor, if_known("libraries ", driver.library_version),
+    add("Driver", phrase({state, if_known("kernel module ", driver.module_version) + flavor,
+                          if_known("libraries ", driver.library_version),
                           if_known("Ubuntu recommends ", driver.recommended_package)}));
     add("nvidia-smi", driver.error ? "failed: " + driver.error->text : "");
     if (const auto ceiling = driver.newest_cuda()) {
-      add("Driver's CUDA", fmt::format("up to {}{}. This is the newest CUDA that the driver can run, which nvidia-smi calls "
-                                       "\"CUDA Version\". It is not an installed toolkit.", ceiling->text(), driver.cuda ? "" : ", by its branch"));
+      add("Driver's CUDA",
+          fmt::format("up to {}{}. This is the newest CUDA that the driver can run, which nvidia-smi calls "
+                      "\"CUDA Version\". It is not an installed toolkit.",
+                      ceiling->text(), driver.cuda ? "" : ", by its branch"));
     }
   }
 
@@ -110,11 +121,16 @@ class HostTable {
 
   void cuda() {
     if (host_.toolkits.empty()) {
-      add("CUDA toolkit", host_.has_examined(Topic::Toolkits) ? "none, and a framework that brings its own CUDA needs none" : "unknown");
+      add("CUDA toolkit", host_.has_examined(Topic::Toolkits)
+                              ? "none, and a framework that brings its own CUDA needs none"
+                              : "unknown");
     }
     for (const Toolkit& toolkit : host_.toolkits) {
       const auto& version = toolkit.update ? toolkit.update : toolkit.version;
-      add("CUDA toolkit", phrase({phrase({version ? version->text() : "version unknown", if_known("in ", toolkit.path)}, " "), toolkit_role(toolkit)}, ": "));
+      add("CUDA toolkit",
+          phrase({phrase({version ? version->text() : "version unknown", if_known("in ", toolkit.path)}, " "),
+                  toolkit_role(toolkit)},
+                 ": "));
     }
     const auto is_idle = [](const Toolkit& toolkit) { return toolkit.active == false; };
     if (!host_.toolkits.empty() && std::all_of(host_.toolkits.begin(), host_.toolkits.end(), is_idle)) {
@@ -124,9 +140,14 @@ class HostTable {
       add("cuDNN", absent(Topic::Cudnn));
     }
     for (const Cudnn& cudnn : host_.cudnn) {
-      const char* role = cudnn.active.value_or(false) ? "the loader takes this one" : "not the loader's choice";
-      add("cuDNN", phrase({phrase({cudnn.version ? cudnn.version->text() : "version unknown", if_known("in ", cudnn.path)}, " "),
-                           cudnn.path.ends_with(".h") ? "a header without its library" : if_known("", std::string(cudnn.active ? role : ""))}, ": "));
+      const char* role =
+          cudnn.active.value_or(false) ? "the loader takes this one" : "not the loader's choice";
+      add("cuDNN", phrase({phrase({cudnn.version ? cudnn.version->text() : "version unknown",
+                                   if_known("in ", cudnn.path)},
+                                  " "),
+                           cudnn.path.ends_with(".h") ? "a header without its library"
+                                                      : if_known("", std::string(cudnn.active ? role : ""))},
+                          ": "));
     }
   }
 
@@ -134,18 +155,23 @@ class HostTable {
     const bool examined = host_.has_examined(Topic::Containers);
     add("Engine", examined && host_.engines.empty() ? "none" : "");
     for (const Engine& engine : host_.engines) {
-      add("Engine", phrase({title_of(engine.name) + if_known(" ", engine.version), engine.name == EngineKind::Containerd ? "" : name_of(engine.flavor),
-                            engine.state ? name_of(*engine.state) : "", engine.settings().nvidia_runtime.value_or(false) ? "has the nvidia runtime" : "",
+      add("Engine", phrase({title_of(engine.name) + if_known(" ", engine.version),
+                            engine.name == EngineKind::Containerd ? "" : name_of(engine.flavor),
+                            engine.state ? name_of(*engine.state) : "",
+                            engine.settings().nvidia_runtime.value_or(false) ? "has the nvidia runtime" : "",
                             engine.file ? if_known("bad settings: ", engine.file->fault) : ""}));
     }
     const ContainerToolkit& toolkit = host_.container_toolkit;
     const std::string state = toolkit.version ? toolkit.version->text() : "installed";
-    add("Container toolkit", phrase({toolkit.is_installed() ? state : if_known("", std::string(examined ? "none" : "")),
-                                     toolkit.config.file && toolkit.config.file->fault.empty() ? "mode " + toolkit.config.mode : "",
-                                     toolkit.config.file ? if_known("bad settings: ", toolkit.config.file->fault) : ""}));
+    add("Container toolkit",
+        phrase(
+            {toolkit.is_installed() ? state : if_known("", std::string(examined ? "none" : "")),
+             toolkit.config.file && toolkit.config.file->fault.empty() ? "mode " + toolkit.config.mode : "",
+             toolkit.config.file ? if_known("bad settings: ", toolkit.config.file->fault) : ""}));
     for (const CdiSpec& spec : host_.cdi_specs) {
-      add("CDI spec", phrase({spec.file.path, spec.file.fault, if_known("version ", spec.version), if_known("for driver ", spec.driver),
-                              spec.missing.empty() ? "" : "out of date"}));
+      add("CDI spec",
+          phrase({spec.file.path, spec.file.fault, if_known("version ", spec.version),
+                  if_known("for driver ", spec.driver), spec.missing.empty() ? "" : "out of date"}));
     }
   }
 

@@ -16,14 +16,16 @@ void read_host_file(const std::string& path, HostFacts& host) {
 }  // namespace
 
 std::vector<Flag> host_source_flags() {
-  return {{"root", "DIR", "read another machine's mounted files, and run nothing"},
-          {"from", "FILE", "read pasted output of nvidia-smi, lspci and others; '-' is standard input", 0, true},
-          {"timeout", "SECONDS", "cut off a tool that takes longer (default: 10)"},
-          {"redact", "", "leave out names, GPU ids and private paths, for posting"}};
+  return {
+      {"root", "DIR", "read another machine's mounted files, and run nothing"},
+      {"from", "FILE", "read pasted output of nvidia-smi, lspci and others; '-' is standard input", 0, true},
+      {"timeout", "SECONDS", "cut off a tool that takes longer (default: 10)"},
+      {"redact", "", "leave out names, GPU ids and private paths, for posting"}};
 }
 
 bool is_about_this_machine(const Arguments& arguments) {
-  return arguments.has("host") ? arguments.value("host") == "local" && !arguments.has("from") : !arguments.has("root") && !arguments.has("from");
+  return arguments.has("host") ? arguments.value("host") == "local" && !arguments.has("from")
+                               : !arguments.has("root") && !arguments.has("from");
 }
 
 Duration time_limit(const Arguments& arguments, Duration usual) {

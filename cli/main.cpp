@@ -7,7 +7,8 @@ namespace cudaplan {
 namespace {
 
 ExitStatus dispatch(Strings words) {
-  const std::array commands{resolve_command(), lock_command(), generate_command()};
+  const std::array commands{init_command(),     resolve_command(), lock_command(),
+                            generate_command(), probe_command(),   doctor_command()};
   if (words.size() == 2 && words.front() == "help") {
     words = {words.back(), "--help"};
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "host_source.hpp"
+#include "model/host_identity.hpp"
 #include "model/lock_format.hpp"
 #include "model/names.hpp"
 #include "model/profile_file.hpp"
@@ -11,8 +13,6 @@
 
 namespace cudaplan {
 namespace {
-
-constexpr const char* default_profile = "cudaplan.yaml";
 
 /// In the order in which they are laid over a profile: --os and --arch pick the targets that the rest
 /// describe.
@@ -24,6 +24,7 @@ std::vector<Flag> profile_flags() {
           {"cudnn", "V", "pin cuDNN"},
           {"cuda-source", "S", "auto, wheels, conda, archives, image, packages or existing"},
           {"os", "ID", "the host's system: linux, ubuntu22.04, rhel8, wsl2, windows, ..."},
+          {"glibc", "V", "the host's glibc, where its system does not tell it"},
           {"arch", "A", "x86_64 or aarch64"},
           {"gpu", "NAME", "a GPU of the host, by name or as 8.6 or sm_86; repeat it for several", 0, true},
           {"driver", "V", "the host's driver version, or its branch"}};
@@ -46,10 +47,16 @@ Path find_profile(const Arguments& arguments, const std::string& operand) {
 
 }  // namespace
 
-std::vector<Flag> with_profile_flags(std::vector<Flag> own) {
-  append(own, profile_flags());
+std::vector<Flag> with_common_flags(std::vector<Flag> own) {
   append(own, {{"json", "", "print one JSON object and nothing else"}, {"help", "", "show this help", 'h'}});
   return own;
+}
+
+std::vector<Flag> with_profile_flags(std::vector<Flag> own) {
+  append(own, profile_flags());
+  own.push_back({"host", "FILE|local",
+                 "take the host from 'probe --json' or pasted tool output, or from this machine"});
+  return with_common_flags(std::move(own));
 }
 
 Flag no_lock_flag() {
@@ -72,6 +79,7 @@ Request::Request(const Catalog& catalog, const Arguments& arguments, const std::
   if (!path.empty() && !lock_alone_) {
     diagnostics.attempt([&] { written_ = read_profile(path, catalog, !arguments.has("framework")); });
   }
+  diagnostics.attempt([&] { add_host(arguments); });
   diagnostics.attempt([&] { profile_ = overridden(written_, overrides_, catalog); });
   diagnostics.throw_if_any();
   digest_ = "sha256:" + sha256(canonical_inputs(written_, catalog));
@@ -81,6 +89,42 @@ Request::Request(const Catalog& catalog, const Arguments& arguments, const std::
       profile_.project.name = safe_name(path.stem().string(), "");
     }
   }
+}
+
+bool Request::is_named(const Arguments& arguments, const std::string& operand) {
+  const auto is_given = [&](const Flag& flag) { return arguments.has(flag.name); };
+  const std::vector<Flag> flags = profile_flags();
+  return !operand.empty() || file_exists(default_profile) ||
+         std::any_of(flags.begin(), flags.end(), is_given);
+}
+
+void Request::add_host(const Arguments& arguments) {
+  if (!arguments.has("host")) {
+    return;
+  }
+  HostFlags host = host_flags(gather_host(arguments, catalog_, ProbeDepth::Hardware), catalog_, overrides_);
+  // Checked apart, so that a fault is not blamed on a flag that the user never typed.
+  try {
+    overridden({}, host.flags, catalog_);
+  } catch (const InputError& error) {
+    throw InputError({"--host"}, error.faults().front().cause,
+                     "state that fact with its own flag, such as --gpu");
+  }
+  host_warnings_ = std::move(host.warnings);
+  append(overrides_, host.flags);
+  const Strings order = texts_of(profile_flags(), &Flag::name);
+  std::sort(overrides_.begin(), overrides_.end(), [&](const Override& a, const Override& b) {
+    return std::find(order.begin(), order.end(), a.flag) < std::find(order.begin(), order.end(), b.flag);
+  });
+}
+
+Lock Request::with_host_warnings(Lock lock) const {
+  for (Stack& stack : lock.stacks) {
+    for (const Warning& warning : stack.needs.gpu ? host_warnings_ : std::vector<Warning>()) {
+      add_unique(stack.warnings, warning);
+    }
+  }
+  return lock;
 }
 
 Strings Request::flag_texts() const {
@@ -142,13 +186,13 @@ Answer Request::resolve_afresh() const {
   Lock lock = std::get<Lock>(std::move(result));
   lock.inputs = digest_;
   lock.flags = flag_texts();
-  return lock;
+  return with_host_warnings(std::move(lock));
 }
 
-Answer Request::answer() const {
+std::optional<Lock> Request::settled_lock() const {
   auto lock = stored_lock();
   if (!lock) {
-    return resolve_afresh();
+    return lock;
   }
   if (const Override* flag = first_where(overrides_, std::not_fn(std::mem_fn(&Override::describes_host)))) {
     throw InputError({"--" + flag->flag},
@@ -156,8 +200,16 @@ Answer Request::answer() const {
                      "add --no-lock to resolve afresh");
   }
   require_fresh(*lock);
+  return lock;
+}
+
+Answer Request::answer() const {
+  auto lock = settled_lock();
+  if (!lock) {
+    return resolve_afresh();
+  }
   if (overrides_.empty()) {
-    return std::move(*lock);
+    return with_host_warnings(std::move(*lock));
   }
   auto result = refit(catalog_, *lock, hosts_for(*lock));
   if (auto* conflict = std::get_if<Conflict>(&result)) {
@@ -166,7 +218,7 @@ Answer Request::answer() const {
                    fmt::format("That is the stack in {}. Pass --no-lock to find one for this host.",
                                lock_path_.string())};
   }
-  return std::get<Lock>(std::move(result));
+  return with_host_warnings(std::get<Lock>(std::move(result)));
 }
 
 }  // namespace cudaplan

@@ -8,7 +8,11 @@
 
 namespace cudaplan {
 
-/// The flags that stand for or override a profile, and --json and --help, after a command's own.
+inline constexpr const char* default_profile = "cudaplan.yaml";
+
+/// --json and --help, after a command's own flags.
+std::vector<Flag> with_common_flags(std::vector<Flag> own);
+/// The same, with the flags that stand for or override a profile.
 std::vector<Flag> with_profile_flags(std::vector<Flag> own);
 /// For the commands that read a lock.
 Flag no_lock_flag();
@@ -35,11 +39,22 @@ class Request {
   /// Throws InputError.
   Request(const Catalog& catalog, const Arguments& arguments, const std::string& operand);
 
+  /// Whether the command line or the current folder has a profile at all.
+  static bool is_named(const Arguments& arguments, const std::string& operand);
+
+  /// With the flags laid over it.
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  /// The flags, with those that --host stands for.
+  [[nodiscard]] const Overrides& overrides() const { return overrides_; }
+  [[nodiscard]] const std::vector<Warning>& host_warnings() const { return host_warnings_; }
+
   /// The lock's answer if there is a lock, else a fresh one. Throws Declined when the lock is stale.
   [[nodiscard]] Answer answer() const;
   [[nodiscard]] Answer resolve_afresh() const;
 
   [[nodiscard]] std::optional<Lock> stored_lock() const;
+  /// The stored lock, if it may answer this request. Throws Declined or InputError when it may not.
+  [[nodiscard]] std::optional<Lock> settled_lock() const;
   [[nodiscard]] bool is_fresh(const Lock& lock) const { return lock.inputs == digest_; }
   /// Throws Declined unless it is fresh.
   void require_fresh(const Lock& lock) const;
@@ -56,10 +71,13 @@ class Request {
   }
 
  private:
+  void add_host(const Arguments& arguments);
+  [[nodiscard]] Lock with_host_warnings(Lock lock) const;
   [[nodiscard]] std::vector<Target> hosts_for(const Lock& lock) const;
 
   const Catalog& catalog_;
   Overrides overrides_;
+  std::vector<Warning> host_warnings_;
   Profile written_;  // As the file has it.
   Profile profile_;  // With the flags laid over it.
   std::string digest_;

@@ -16,14 +16,18 @@ Inquiry read_inquiry(const Arguments& arguments, const Catalog& catalog) {
   if (arguments.has("engine")) {
     inquiry.engine = from_name<EngineKind>(lower(arguments.value("engine")));
     if (!inquiry.engine) {
-      throw InputError({"--engine"}, "unknown engine " + in_quotes(arguments.value("engine")), spelling_fix(arguments.value("engine"), names_of<EngineKind>()));
+      throw InputError({"--engine"}, "unknown engine " + in_quotes(arguments.value("engine")),
+                       spelling_fix(arguments.value("engine"), names_of<EngineKind>()));
     }
   }
-  if (arguments.has("image") && (!made_of(inquiry.image, "._-/:@") || !is_alphanumeric(inquiry.image.front()))) {
-    throw InputError({"--image"}, in_quotes(inquiry.image) + " is not the name of an image", "write it as docker run takes it");
+  if (arguments.has("image") &&
+      (!made_of(inquiry.image, "._-/:@") || !is_alphanumeric(inquiry.image.front()))) {
+    throw InputError({"--image"}, in_quotes(inquiry.image) + " is not the name of an image",
+                     "write it as docker run takes it");
   }
   if (inquiry.run && !is_about_this_machine(arguments)) {
-    throw InputError({"--run"}, "a container can be started only on this machine", "leave out --root, --from and --host");
+    throw InputError({"--run"}, "a container can be started only on this machine",
+                     "leave out --root, --from and --host");
   }
   const std::string operand = arguments.words.empty() ? "" : arguments.words.front();
   if (Request::is_named(arguments, operand)) {
@@ -41,25 +45,30 @@ Inquiry read_inquiry(const Arguments& arguments, const Catalog& catalog) {
 std::vector<Engine> reachable_engines(const HostFacts& host, const Diagnosis& diagnosis) {
   return all_where(host.engines, [&](const Engine& engine) {
     const auto is_its = [&](const GpuFlag& flag) { return flag.engine == engine.name; };
-    return !engine.path.empty() && engine.flavor != EngineFlavor::Remote && engine.state != EngineState::Stopped &&
-           engine.state != EngineState::TimedOut && first_where(diagnosis.flags, is_its) != nullptr;
+    return !engine.path.empty() && engine.flavor != EngineFlavor::Remote &&
+           engine.state != EngineState::Stopped && engine.state != EngineState::TimedOut &&
+           first_where(diagnosis.flags, is_its) != nullptr;
   });
 }
 
 /// Adds what the engines say of the image and, with --run, what a container did. False when none was asked.
-bool consult_engines(Inquiry& inquiry, const Arguments& arguments, const Catalog& catalog, const HostFacts& host, const Diagnosis& diagnosis) {
+bool consult_engines(Inquiry& inquiry, const Arguments& arguments, const Catalog& catalog,
+                     const HostFacts& host, const Diagnosis& diagnosis) {
   const std::string& slim = catalog.tool("slim-image", {}).value;
   const std::string& image = diagnosis.image.empty() ? slim : diagnosis.image;
-  const bool driver_is_sick = diagnosis.driver == Outlook::Broken && diagnosis.checks.front().id != "gpu.present";
+  const bool driver_is_sick =
+      diagnosis.driver == Outlook::Broken && diagnosis.checks.front().id != "gpu.present";
   for (const Engine& engine : reachable_engines(host, diagnosis)) {
     if (image != slim && !inquiry.image_requirements) {
       inquiry.image_requirements = image_requirements(engine, image, time_limit(arguments));
     }
-    const GpuFlag& way = *first_where(diagnosis.flags, [&](const GpuFlag& flag) { return flag.engine == engine.name; });
+    const GpuFlag& way =
+        *first_where(diagnosis.flags, [&](const GpuFlag& flag) { return flag.engine == engine.name; });
     if (inquiry.run && !way.flag.empty() && !driver_is_sick) {
       // A profile's CUDA image is gigabytes, and is not pulled just for this.
       const std::string& tried = arguments.has("image") || inquiry.image_requirements ? image : slim;
-      inquiry.trials.push_back(try_container(engine, way.flag, tried, time_limit(arguments, usual_trial_limit)));
+      inquiry.trials.push_back(
+          try_container(engine, way.flag, tried, time_limit(arguments, usual_trial_limit)));
     }
   }
   return inquiry.image_requirements || !inquiry.trials.empty();
@@ -98,25 +107,28 @@ ExitStatus run_doctor(const Arguments& arguments) {
 }  // namespace
 
 Command doctor_command() {
-  std::vector<Flag> flags{{"engine", "NAME", "check only docker, podman or containerd"},
-                          {"image", "NAME", "check that this image can start here; --run uses it"},
-                          {"run", "", "also start a container that lists its GPUs; the engine may pull a small image"}};
+  std::vector<Flag> flags{
+      {"engine", "NAME", "check only docker, podman or containerd"},
+      {"image", "NAME", "check that this image can start here; --run uses it"},
+      {"run", "", "also start a container that lists its GPUs; the engine may pull a small image"}};
   append(flags, host_source_flags());
   flags.push_back(no_lock_flag());
-  return {.name = "doctor",
-          .operands = "[PROFILE]",
-          .most_words = 1,
-          .summary = "find why the driver or a container engine does not give you the GPU",
-          .description =
-              "Checks the driver, the container engines and nvidia-container-toolkit. Each failure comes with\n"
-              "its evidence and its fix, the root cause first. The last line has the GPU flag that works here.\n"
-              "With a profile (default: cudaplan.yaml, if there is one) it says whether this host can run it.\n"
-              "It needs no root, changes nothing, and exits 1 when a check fails.\n",
-          .flags = with_profile_flags(flags),
-          .examples = {{"doctor", "why does docker run --gpus all fail?"},
-                       {"doctor --framework tensorflow==2.10", "can this machine run that release?"},
-                       {"doctor --from nvidia-smi.txt --redact", "judge what a colleague sent, and make it fit to post"}},
-          .run = run_doctor};
+  return {
+      .name = "doctor",
+      .operands = "[PROFILE]",
+      .most_words = 1,
+      .summary = "find why the driver or a container engine does not give you the GPU",
+      .description =
+          "Checks the driver, the container engines and nvidia-container-toolkit. Each failure comes with\n"
+          "its evidence and its fix, the root cause first. The last line has the GPU flag that works here.\n"
+          "With a profile (default: cudaplan.yaml, if there is one) it says whether this host can run it.\n"
+          "It needs no root, changes nothing, and exits 1 when a check fails.\n",
+      .flags = with_profile_flags(flags),
+      .examples = {{"doctor", "why does docker run --gpus all fail?"},
+                   {"doctor --framework tensorflow==2.10", "can this machine run that release?"},
+                   {"doctor --from nvidia-smi.txt --redact",
+                    "judge what a colleague sent, and make it fit to post"}},
+      .run = run_doctor};
 }
 
 }  // namespace cudaplan

@@ -35,7 +35,8 @@ Command probe_command() {
           .flags = with_common_flags(host_source_flags()),
           .examples = {{"probe", "what is on this machine?"},
                        {"probe --json", "the facts, to save for --host"},
-                       {"probe --from nvidia-smi.txt --redact", "read what a colleague sent, and make it fit to post"}},
+                       {"probe --from nvidia-smi.txt --redact",
+                        "read what a colleague sent, and make it fit to post"}},
           .run = run_probe};
 }
 

@@ -36,7 +36,7 @@ Command resolve_command() {
               "Shows the Python, CUDA, cuDNN and driver that fit a framework, with the reason for each.\n"
               "When nothing fits it names what clashes, offers repairs and exits 1.\n"
               "PROFILE is a YAML file (default: cudaplan.yaml). Flags override it, or stand in for it.\n"
-              "Nothing is read from this machine, so state the GPU and driver that the answer must fit.\n",
+              "This machine is looked at only with --host local.\n",
           .flags = with_profile_flags({no_lock_flag()}),
           .examples = {{"resolve --framework tensorflow==2.10 --gpu \"RTX 3060 Ti\" --os windows",
                         "what does this release need on my card?"},

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 
-#include <charconv>
 #include <fmt/core.h>
+#include <charconv>
 
 #include <numeric>
 

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "diagnose/checks.hpp"
-#include "model/host_identity.hpp"
 
 namespace cudaplan {
 namespace {
@@ -23,7 +22,8 @@ bool is_sound(const CdiSpec& spec) {
 const CdiSpec* twin_of(const HostFacts& host, const CdiSpec& spec) {
   return first_where(host.cdi_specs, [&](const CdiSpec& other) {
     return &other != &spec && folder_of(other) == folder_of(spec) &&
-           std::find_first_of(spec.devices.begin(), spec.devices.end(), other.devices.begin(), other.devices.end()) != spec.devices.end();
+           std::find_first_of(spec.devices.begin(), spec.devices.end(), other.devices.begin(),
+                              other.devices.end()) != spec.devices.end();
   });
 }
 
@@ -32,32 +32,44 @@ std::string staleness(const HostFacts& host, const CdiSpec& spec) {
   const auto driver = host.os.has_windows_driver() ? std::nullopt : host.driver.any_version();
   Strings facts;
   if (spec.driver && driver && spec.driver != driver) {
-    facts.push_back(fmt::format("was made for driver {}, but the driver is {}", spec.driver->text(), driver->text()));
+    facts.push_back(
+        fmt::format("was made for driver {}, but the driver is {}", spec.driver->text(), driver->text()));
   }
   if (!spec.missing.empty()) {
     const size_t others = spec.missing.size() - 1;
-    facts.push_back(fmt::format("names {}, which is not there{}", spec.missing.front(), others == 0 ? "" : fmt::format(" (nor are {} more)", others)));
+    facts.push_back(fmt::format("names {}, which is not there{}", spec.missing.front(),
+                                others == 0 ? "" : fmt::format(" (nor are {} more)", others)));
   }
   return facts.empty() ? "" : spec.file.path + " " + join(facts, "; it ");
 }
 
 Check readable_verdict(const std::vector<CdiSpec>& specs) {
-  const CdiSpec* worst = first_where(specs, [](const CdiSpec& spec) { return !is_sound(spec) && !spec.file.denied; });
+  const CdiSpec* worst =
+      first_where(specs, [](const CdiSpec& spec) { return !is_sound(spec) && !spec.file.denied; });
   worst = worst != nullptr ? worst : first_where(specs, std::not_fn(is_sound));
   if (worst != nullptr) {
-    return settings_verdict(worst->file, "cdi-unresolvable").tagged("malformed").tagged("foreign", worst->kind.empty() && !contains(worst->file.path, "nvidia"));
+    return settings_verdict(worst->file, "cdi-unresolvable")
+        .tagged("malformed")
+        .tagged("foreign", worst->kind.empty() && !contains(worst->file.path, "nvidia"));
   }
-  if (const CdiSpec* hidden = first_where(specs, [](const CdiSpec& spec) { return spec.readable_by_all == false; })) {
-    return Check::warn("file-unreadable", "Rootless engines cannot use a spec that their user may not read.", hidden->file.path + " is not readable by all").with("file", {hidden->file.path});
+  if (const CdiSpec* hidden =
+          first_where(specs, [](const CdiSpec& spec) { return spec.readable_by_all == false; })) {
+    return Check::warn("file-unreadable", "Rootless engines cannot use a spec that their user may not read.",
+                       hidden->file.path + " is not readable by all")
+        .with("file", {hidden->file.path});
   }
-  return Check::pass("Every CDI spec can be read.", listed(texts_of(specs, [](const CdiSpec& spec) { return spec.file.path; })));
+  return Check::pass("Every CDI spec can be read.",
+                     listed(texts_of(specs, [](const CdiSpec& spec) { return spec.file.path; })));
 }
 
 Check unique_verdict(const HostFacts& host) {
   for (const CdiSpec& spec : host.cdi_specs) {
     if (const CdiSpec* twin = twin_of(host, spec)) {
-      const bool keep_twin = staleness(host, *twin).empty() && (!staleness(host, spec).empty() || file_name(twin->file.path) == "nvidia.yaml");
-      return Check::fail("cdi-duplicate", "Two specs in one folder define the same device, so engines use neither.", spec.file.path + " and " + twin->file.path)
+      const bool keep_twin = staleness(host, *twin).empty() &&
+                             (!staleness(host, spec).empty() || file_name(twin->file.path) == "nvidia.yaml");
+      return Check::fail("cdi-duplicate",
+                         "Two specs in one folder define the same device, so engines use neither.",
+                         spec.file.path + " and " + twin->file.path)
           .with("file", {(keep_twin ? spec : *twin).file.path});
     }
   }
@@ -69,14 +81,22 @@ Check fresh_verdict(const HostFacts& host) {
   std::optional<Check> leftover;
   for (auto spec = sound.begin(); spec != sound.end(); ++spec) {
     const std::string evidence = staleness(host, *spec);
-    const auto outranks = [&](const CdiSpec& later) { return folder_of(later) != folder_of(*spec) && has(later.devices, "all"); };
+    const auto outranks = [&](const CdiSpec& later) {
+      return folder_of(later) != folder_of(*spec) && has(later.devices, "all");
+    };
     if (evidence.empty()) {
       continue;
     }
     if (std::none_of(spec + 1, sound.end(), outranks)) {
-      return Check::fail("cdi-unresolvable", "The CDI spec is out of date, as after a driver upgrade.", evidence).tagged("stale").with("file", {spec->file.path});
+      return Check::fail("cdi-unresolvable", "The CDI spec is out of date, as after a driver upgrade.",
+                         evidence)
+          .tagged("stale")
+          .with("file", {spec->file.path});
     }
-    leftover = Check::warn("cdi-unresolvable", "An out-of-date CDI spec is left over. A later one hides it for now.", evidence).tagged("leftover").with("file", {spec->file.path});
+    leftover = Check::warn("cdi-unresolvable",
+                           "An out-of-date CDI spec is left over. A later one hides it for now.", evidence)
+                   .tagged("leftover")
+                   .with("file", {spec->file.path});
   }
   if (sound.empty() || !host.has_examined(Topic::Containers)) {
     return Check::unknown("The files that the spec names were not seen.");
@@ -90,22 +110,32 @@ Check old_hook_verdict(const Examination& exam) {
     return Check::pass("The old OCI hook is not installed.");
   }
   // Docker and containerd do not read that folder.
-  const bool read = exam.engines.empty() || first_where(exam.engines, [](const Engine& engine) { return engine.name == EngineKind::Podman; }) != nullptr;
-  return (read ? Check::fail : Check::warn)("cdi-old-hook", "NVIDIA's old OCI hook clashes with CDI under Podman and CRI-O.", "found " + hook).with("file", {hook});
+  const bool read = exam.engines.empty() || first_where(exam.engines, [](const Engine& engine) {
+                                              return engine.name == EngineKind::Podman;
+                                            }) != nullptr;
+  return (read ? Check::fail : Check::warn)("cdi-old-hook",
+                                            "NVIDIA's old OCI hook clashes with CDI under Podman and CRI-O.",
+                                            "found " + hook)
+      .with("file", {hook});
 }
 
 Check no_spec_verdict(const Examination& exam, const Engine& engine, bool needed) {
   const Strings folders = folders_read_by(engine);
   const auto& specs = exam.host.cdi_specs;
-  if (const CdiSpec* bad = first_where(specs, [&](const CdiSpec& spec) { return has(folders, folder_of(spec)); })) {
+  if (const CdiSpec* bad =
+          first_where(specs, [&](const CdiSpec& spec) { return has(folders, folder_of(spec)); })) {
     const bool own_rights = engine.flavor == EngineFlavor::Rootless;
-    return bad->file.denied && !own_rights ? Check::unknown("This user may not read the spec.") : Check::follows("cdi.readable");
+    return bad->file.denied && !own_rights ? Check::unknown("This user may not read the spec.")
+                                           : Check::follows("cdi.readable");
   }
   const std::string evidence = fmt::format("{} reads {}", title_of(engine.name), listed(folders));
   const std::string wanted = folders.front() + "/nvidia.yaml";
   if (const CdiSpec* elsewhere = first_where(specs, is_sound)) {
-    return Check::fail("cdi-unresolvable", "The CDI spec is in a folder that this engine does not read.", evidence + ", and the spec is " + elsewhere->file.path)
-        .tagged("elsewhere").with("file", {wanted}).unless_avoided();
+    return Check::fail("cdi-unresolvable", "The CDI spec is in a folder that this engine does not read.",
+                       evidence + ", and the spec is " + elsewhere->file.path)
+        .tagged("elsewhere")
+        .with("file", {wanted})
+        .unless_avoided();
   }
   if (!needed) {
     return Check::needless("There is no CDI spec, and --gpus needs none.").with_outlook(Outlook::Broken);
@@ -113,13 +143,18 @@ Check no_spec_verdict(const Examination& exam, const Engine& engine, bool needed
   if (!exam.list.root_cause({"toolkit.installed"}).empty()) {
     return Check::follows("toolkit.installed");
   }
-  return Check::fail("cdi-unresolvable", "There is no CDI spec for the GPUs.", fmt::format("{}, and finds no kind {}", evidence, nvidia_cdi_kind)).with("file", {wanted}).unless_avoided();
+  return Check::fail("cdi-unresolvable", "There is no CDI spec for the GPUs.",
+                     fmt::format("{}, and finds no kind {}", evidence, nvidia_cdi_kind))
+      .with("file", {wanted})
+      .unless_avoided();
 }
 
 Check spec_verdict(const Examination& exam, const Engine& engine, bool needed) {
   const CdiSpec* spec = spec_in_use(exam.host, engine);
   if (!exam.host.has_examined(Topic::Containers)) {
-    return Check::unknown("The folders of CDI specs were not seen.").with_outlook(exam.host.cdi_specs.empty() && engine.cdi_devices.empty() ? Outlook::Broken : Outlook::Unknown);
+    return Check::unknown("The folders of CDI specs were not seen.")
+        .with_outlook(exam.host.cdi_specs.empty() && engine.cdi_devices.empty() ? Outlook::Broken
+                                                                                : Outlook::Unknown);
   }
   if (spec == nullptr) {
     return no_spec_verdict(exam, engine, needed);
@@ -134,6 +169,8 @@ Check spec_verdict(const Examination& exam, const Engine& engine, bool needed) {
   return Check::pass(title_of(engine.name) + " finds the CDI spec.", spec->file.path);
 }
 
+}  // namespace
+
 Check spec_version_verdict(const Catalog& catalog, const Engine& engine, const CdiSpec* spec) {
   if (spec == nullptr || !spec->version) {
     return Check::needless("There is no spec to load.");
@@ -146,16 +183,21 @@ Check spec_version_verdict(const Catalog& catalog, const Engine& engine, const C
     }
     reads |= *engine.version >= row.since && row.spec >= spec->version;
     if (row.first && *engine.version < row.since && row.spec <= spec->version) {
-      return Check::fail("cdi-spec-too-new", fmt::format("This {} is too old for the CDI spec, and ignores it.", title_of(engine.name)),
-                         fmt::format("{} has cdiVersion {}, which needs {} {}; this is {}", spec->file.path, spec->version->text(), title_of(engine.name), row.since.text(), engine.version->text()))
-          .with("file", {spec->file.path}).unless_avoided();
+      return Check::fail(
+                 "cdi-spec-too-new",
+                 fmt::format("This {} is too old for the CDI spec, and ignores it.", title_of(engine.name)),
+                 fmt::format("{} has cdiVersion {}, which needs {} {}; this is {}", spec->file.path,
+                             spec->version->text(), title_of(engine.name), row.since.text(),
+                             engine.version->text()))
+          .with("file", {spec->file.path})
+          .unless_avoided();
     }
   }
-  return reads ? Check::pass(fmt::format("{} reads specs of version {}.", title_of(engine.name), spec->version->text()))
-               : Check::unknown(fmt::format("Whether this {} reads specs of version {} is unknown.", title_of(engine.name), spec->version->text()));
+  return reads ? Check::pass(fmt::format("{} reads specs of version {}.", title_of(engine.name),
+                                         spec->version->text()))
+               : Check::unknown(fmt::format("Whether this {} reads specs of version {} is unknown.",
+                                            title_of(engine.name), spec->version->text()));
 }
-
-}  // namespace
 
 const CdiSpec* spec_in_use(const HostFacts& host, const Engine& engine) {
   const CdiSpec* found = nullptr;
@@ -173,7 +215,11 @@ void check_cdi_specs(Examination& exam) {
   const HostFacts& host = exam.host;
   const auto add = [&](const char* id, Check verdict, const Strings& after = {}) {
     const bool seen = host.has_examined(Topic::Containers);
-    exam.list.add(id, host.cdi_specs.empty() ? Check::needless(seen ? "There is no CDI spec." : "No CDI spec was seen.") : std::move(verdict), host.cdi_specs.empty() ? Strings() : after);
+    exam.list.add(id,
+                  host.cdi_specs.empty()
+                      ? Check::needless(seen ? "There is no CDI spec." : "No CDI spec was seen.")
+                      : std::move(verdict),
+                  host.cdi_specs.empty() ? Strings() : after);
   };
   add("cdi.readable", readable_verdict(host.cdi_specs));
   add("cdi.unique", unique_verdict(host));
@@ -189,10 +235,13 @@ GpuFlag check_cdi_route(Examination& exam, const Engine& engine, bool needed) {
   const bool off = exam.list.outlook({name + ".cdi"}) == Outlook::Broken;
   const Check unused = Check::needless("CDI is off.");
   exam.list.add(name + ".cdi-spec", off ? unused : spec_verdict(exam, engine, needed), {name + ".cdi"});
-  exam.list.add(name + ".cdi-version", off ? unused : spec_version_verdict(exam.catalog, engine, spec), {name + ".cdi", name + ".cdi-spec"});
+  exam.list.add(name + ".cdi-version", off ? unused : spec_version_verdict(exam.catalog, engine, spec),
+                {name + ".cdi", name + ".cdi-spec"});
   // The name goes into a command, so it must be a plain word.
-  const bool one_device = spec != nullptr && !has(spec->devices, "all") && !spec->devices.empty() && made_of(spec->devices.front(), "._-:");
-  return {engine.name, fmt::format("--device {}={}", nvidia_cdi_kind, one_device ? spec->devices.front() : "all"),
+  const bool one_device = spec != nullptr && !has(spec->devices, "all") && !spec->devices.empty() &&
+                          made_of(spec->devices.front(), "._-:");
+  return {engine.name,
+          fmt::format("--device {}={}", nvidia_cdi_kind, one_device ? spec->devices.front() : "all"),
           exam.list.outlook({name + ".cdi", name + ".cdi-spec", name + ".cdi-version"})};
 }
 

@@ -23,7 +23,10 @@ Check Check::unknown(std::string why) {
 }
 
 Check Check::follows(const std::string& id) {
-  return {.status = Status::Skip, .outlook = Outlook::Broken, .text = "It depends on " + id + ".", .blocked_by = id};
+  return {.status = Status::Skip,
+          .outlook = Outlook::Broken,
+          .text = "It depends on " + id + ".",
+          .blocked_by = id};
 }
 
 Check&& Check::tagged(std::string tag, bool applies) && {

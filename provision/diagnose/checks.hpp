@@ -18,7 +18,8 @@ struct Examination {
 
   /// Empty when the version is unknown.
   [[nodiscard]] std::optional<bool> has_feature(const Engine& engine, std::string_view feature) const {
-    return engine.version ? std::optional(*engine.version >= catalog.since(name_of(engine.name), feature)) : std::nullopt;
+    return engine.version ? std::optional(*engine.version >= catalog.since(name_of(engine.name), feature))
+                          : std::nullopt;
   }
 };
 
@@ -46,6 +47,9 @@ void check_engine(Examination& exam, const Engine& engine);
 
 /// The spec from which the engine takes the GPUs, or null.
 const CdiSpec* spec_in_use(const HostFacts& host, const Engine& engine);
+
+/// Whether the engine can load a spec of that version. `spec` may be null.
+Check spec_version_verdict(const Catalog& catalog, const Engine& engine, const CdiSpec* spec);
 
 /// Adds ENGINE.cdi-spec and ENGINE.cdi-version, which follow ENGINE.cdi, and gives the flag for CDI.
 /// Unless CDI is `needed`, having no spec is no fault.

@@ -14,7 +14,11 @@ constexpr const char* runtime_flag = "--runtime=nvidia -e NVIDIA_VISIBLE_DEVICES
 class DockerChecks {
  public:
   DockerChecks(Examination& exam, const Engine& docker)
-      : exam_(exam), list_(exam.list), docker_(docker), toolkit_(exam.host.container_toolkit), settings_(docker.settings()) {}
+      : exam_(exam),
+        list_(exam.list),
+        docker_(docker),
+        toolkit_(exam.host.container_toolkit),
+        settings_(docker.settings()) {}
 
   GpuFlag desktop() {
     const HostOs& os = exam_.host.os;
@@ -22,8 +26,11 @@ class DockerChecks {
     if (on_windows && !contains(docker_.kernel, "linuxkit")) {
       list_.add("docker.desktop", Check::pass("Docker Desktop on WSL2 brings its own toolkit."));
     } else {
-      list_.add("docker.desktop", Check::fail("container-nvml-load-failed", "Docker Desktop gives containers a GPU only on Windows, with its WSL2 back end.",
-                                              "the engine is Docker Desktop, in a virtual machine of its own").unless_avoided());
+      list_.add("docker.desktop",
+                Check::fail("container-nvml-load-failed",
+                            "Docker Desktop gives containers a GPU only on Windows, with its WSL2 back end.",
+                            "the engine is Docker Desktop, in a virtual machine of its own")
+                    .unless_avoided());
     }
     return {EngineKind::Docker, gpus_flag, list_.outlook({"docker.desktop"})};
   }
@@ -31,8 +38,13 @@ class DockerChecks {
   GpuFlag snap() {
     list_.add("docker.snap", snap_clash());
     const bool lacks_runtime = docker_.reported && settings_.nvidia_runtime == false;
-    list_.add("docker.runtime", lacks_runtime ? Check::fail("nvidia-runtime-unregistered", "The snap has not set up its nvidia runtime.", "its runtimes are " + listed(docker_.runtimes)).unless_avoided()
-                                              : Check::needless("The snap sets up its own nvidia runtime."), exam_.driver_checks);
+    list_.add("docker.runtime",
+              lacks_runtime
+                  ? Check::fail("nvidia-runtime-unregistered", "The snap has not set up its nvidia runtime.",
+                                "its runtimes are " + listed(docker_.runtimes))
+                        .unless_avoided()
+                  : Check::needless("The snap sets up its own nvidia runtime."),
+              exam_.driver_checks);
     if (list_.outlook({"docker.snap"}) != Outlook::Works) {
       return {EngineKind::Docker, runtime_flag, list_.outlook({"docker.snap"})};
     }
@@ -43,30 +55,40 @@ class DockerChecks {
     const std::string& mode = toolkit_.config.mode;
     list_.add("docker.cdi", cdi_on(), docker_.reported ? Strings() : Strings{"docker.settings"});
     GpuFlag by_cdi = check_cdi_route(exam_, docker_, mode == "cdi" && toolkit_.is_installed());
-    const bool gpus_by_cdi = exam_.has_feature(docker_, "gpus-by-cdi").value_or(false) && !toolkit_.cdi_hook.empty() &&
-                             spec_in_use(exam_.host, docker_) != nullptr && list_.outlook({"docker.cdi", "docker.cdi-version"}) != Outlook::Broken;
-    const bool stale_for_gpus = !toolkit_.cdi_hook.empty() && exam_.has_feature(docker_, "gpus-by-cdi").value_or(true) &&
-                                spec_in_use(exam_.host, docker_) != nullptr && list_.root_cause({"docker.cdi-spec"}) == "cdi.fresh";
-    list_.add("docker.gpus", stale_for_gpus ? gpus_with_stale_spec() : gpus(gpus_by_cdi), {"toolkit.installed"});
+    const bool gpus_by_cdi = exam_.has_feature(docker_, "gpus-by-cdi").value_or(false) &&
+                             !toolkit_.cdi_hook.empty() && spec_in_use(exam_.host, docker_) != nullptr &&
+                             list_.outlook({"docker.cdi", "docker.cdi-version"}) != Outlook::Broken;
+    const bool stale_for_gpus =
+        !toolkit_.cdi_hook.empty() && exam_.has_feature(docker_, "gpus-by-cdi").value_or(true) &&
+        spec_in_use(exam_.host, docker_) != nullptr && list_.root_cause({"docker.cdi-spec"}) == "cdi.fresh";
+    list_.add("docker.gpus", stale_for_gpus ? gpus_with_stale_spec() : gpus(gpus_by_cdi),
+              {"toolkit.installed"});
     const Strings of_toolkit{"toolkit.installed", "toolkit.versions", "toolkit.config"};
     const Check unused = Check::needless("--gpus goes through CDI here.");
     list_.add("docker.mode", gpus_by_cdi ? unused : hook_mode(), of_toolkit);
     list_.add("docker.cgroups", cgroups_verdict(exam_.host, docker_), of_toolkit);
-    list_.add("docker.runtime", runtime(), docker_.reported ? Strings{"toolkit.installed"} : Strings{"toolkit.installed", "docker.settings"});
+    list_.add(
+        "docker.runtime", runtime(),
+        docker_.reported ? Strings{"toolkit.installed"} : Strings{"toolkit.installed", "docker.settings"});
 
-    GpuFlag by_gpus{EngineKind::Docker, gpus_flag,
-                    list_.outlook(gpus_by_cdi ? Strings{"docker.gpus", "docker.cdi-spec", "docker.cdi-version"}
-                                              : Strings{"docker.gpus", "docker.mode", "docker.cgroups", "toolkit.config"})};
+    GpuFlag by_gpus{
+        EngineKind::Docker, gpus_flag,
+        list_.outlook(gpus_by_cdi
+                          ? Strings{"docker.gpus", "docker.cdi-spec", "docker.cdi-version"}
+                          : Strings{"docker.gpus", "docker.mode", "docker.cgroups", "toolkit.config"})};
     GpuFlag by_runtime{EngineKind::Docker, runtime_flag, runtime_outlook()};
     list_.add("docker.gpu-loss", gpu_loss(gpus_by_cdi), {"docker.gpus"});
     // CDI goes first where --gpus would lose the GPU on a reload of systemd.
     const bool at_risk = list_.all().back().status == Status::Warn;
     const std::array ways{at_risk ? by_cdi : by_gpus, at_risk ? by_gpus : by_cdi, by_runtime};
-    return *std::min_element(ways.begin(), ways.end(), [](const GpuFlag& a, const GpuFlag& b) { return a.outlook < b.outlook; });
+    return *std::min_element(ways.begin(), ways.end(),
+                             [](const GpuFlag& a, const GpuFlag& b) { return a.outlook < b.outlook; });
   }
 
  private:
-  [[nodiscard]] std::string named() const { return docker_.version ? "this is Docker " + docker_.version->text() : "this Docker"; }
+  [[nodiscard]] std::string named() const {
+    return docker_.version ? "this is Docker " + docker_.version->text() : "this Docker";
+  }
 
   [[nodiscard]] Check snap_clash() const {
     const auto clashes = exam_.has_feature(docker_, "snap-clash");
@@ -77,7 +99,10 @@ class DockerChecks {
       return Check::pass("The Docker snap brings its own toolkit.");
     }
     return (clashes ? Check::fail : Check::warn)(
-               "snap-toolkit-clash", fmt::format("From version {} on, the snap's GPU containers fail while the host has the toolkit too.", exam_.catalog.since("docker", "snap-clash").text()),
+               "snap-toolkit-clash",
+               fmt::format(
+                   "From version {} on, the snap's GPU containers fail while the host has the toolkit too.",
+                   exam_.catalog.since("docker", "snap-clash").text()),
                named() + " from the snap, and nvidia-container-toolkit is installed")
         .with_outlook(clashes ? Outlook::Broken : Outlook::Unknown);
   }
@@ -97,43 +122,59 @@ class DockerChecks {
       return Check::needless("CDI is off, and --gpus does not need it.").with_outlook(Outlook::Broken);
     }
     return Check::fail("cdi-disabled", "There is a CDI spec, but this Docker does not use CDI.",
-                       can == false ? fmt::format("{}, and CDI came with {}", named(), exam_.catalog.since("docker", "cdi").text()) : "features.cdi is not on")
-        .tagged("too-old", can == false).tagged("configured", docker_.configured.cdi.value_or(false))
-        .with("version", {exam_.catalog.since("docker", "cdi-by-default").text()}).unless_avoided();
+                       can == false ? fmt::format("{}, and CDI came with {}", named(),
+                                                  exam_.catalog.since("docker", "cdi").text())
+                                    : "features.cdi is not on")
+        .tagged("too-old", can == false)
+        .tagged("configured", docker_.configured.cdi.value_or(false))
+        .with("version", {exam_.catalog.since("docker", "cdi-by-default").text()})
+        .unless_avoided();
   }
 
   [[nodiscard]] Check gpus_with_stale_spec() const {
-    return docker_.version ? Check::follows("cdi.fresh") : Check::unknown("A recent Docker would serve --gpus from the out-of-date spec.");
+    return docker_.version ? Check::follows("cdi.fresh")
+                           : Check::unknown("A recent Docker would serve --gpus from the out-of-date spec.");
   }
 
   [[nodiscard]] Check gpus(bool by_cdi) const {
     if (exam_.has_feature(docker_, "gpus-flag") == false) {
-      return Check::fail("engine-too-old", "This Docker has no --gpus flag.", named()).with("version", {exam_.catalog.since("docker", "gpus-flag").text()}).unless_avoided();
+      return Check::fail("engine-too-old", "This Docker has no --gpus flag.", named())
+          .with("version", {exam_.catalog.since("docker", "gpus-flag").text()})
+          .unless_avoided();
     }
     if (!exam_.host.has_examined(Topic::Containers)) {
       return Check::unknown("The toolkit's files were not seen.");
     }
     if (toolkit_.hook.empty() && !by_cdi) {
-      return Check::fail("container-toolkit-missing", "Only the base of the toolkit is installed, and --gpus needs its hook.", "there is no nvidia-container-runtime-hook").unless_avoided();
+      return Check::fail("container-toolkit-missing",
+                         "Only the base of the toolkit is installed, and --gpus needs its hook.",
+                         "there is no nvidia-container-runtime-hook")
+          .unless_avoided();
     }
     if (docker_.started_before_hook.value_or(false) && !toolkit_.upgraded.value_or(false)) {
       const bool certain = toolkit_.upgraded.has_value();
-      return (certain ? Check::fail : Check::warn)("docker-restart-needed",
-                 std::string("Docker looks for NVIDIA's hook only when it starts, and has not been restarted since the toolkit was ") +
+      return (certain ? Check::fail : Check::warn)(
+                 "docker-restart-needed",
+                 std::string("Docker looks for NVIDIA's hook only when it starts, and has not been restarted "
+                             "since the toolkit was ") +
                      (certain ? "installed." : "installed or upgraded."),
                  "dockerd is older than " + (toolkit_.hook.empty() ? toolkit_.cdi_hook : toolkit_.hook))
-          .with_outlook(certain ? Outlook::Broken : Outlook::Unknown).unless_avoided();
+          .with_outlook(certain ? Outlook::Broken : Outlook::Unknown)
+          .unless_avoided();
     }
-    return Check::pass(by_cdi ? "--gpus goes through CDI." : "--gpus finds NVIDIA's hook.", by_cdi ? toolkit_.cdi_hook : toolkit_.hook);
+    return Check::pass(by_cdi ? "--gpus goes through CDI." : "--gpus finds NVIDIA's hook.",
+                       by_cdi ? toolkit_.cdi_hook : toolkit_.hook);
   }
 
   [[nodiscard]] bool is_jetson() const {
-    return first_where(exam_.host.gpus, [](const HostGpu& gpu) { return contains(gpu.name, "(nvgpu)"); }) != nullptr;
+    return first_where(exam_.host.gpus, [](const HostGpu& gpu) { return contains(gpu.name, "(nvgpu)"); }) !=
+           nullptr;
   }
 
   [[nodiscard]] Check hook_mode() const {
     const RuntimeConfig& config = toolkit_.config;
-    if (list_.outlook({"toolkit.config"}) == Outlook::Unknown || (!config.file && !exam_.host.has_examined(Topic::Containers))) {
+    if (list_.outlook({"toolkit.config"}) == Outlook::Unknown ||
+        (!config.file && !exam_.host.has_examined(Topic::Containers))) {
       return Check::unknown("config.toml was not read.");
     }
     if (config.mode == "auto" && is_jetson()) {
@@ -142,36 +183,52 @@ class DockerChecks {
     if (config.mode == "auto" || config.mode == "legacy" || config.skip_mode_detection) {
       return Check::pass("The toolkit's mode suits --gpus.");
     }
-    return Check::fail("hook-mode-unsupported", "In this mode the toolkit refuses --gpus.", fmt::format("config.toml has mode = \"{}\"", config.mode)).unless_avoided();
+    return Check::fail("hook-mode-unsupported", "In this mode the toolkit refuses --gpus.",
+                       fmt::format("config.toml has mode = \"{}\"", config.mode))
+        .unless_avoided();
   }
 
   [[nodiscard]] Check runtime() const {
-    const bool known = docker_.reported ? settings_.nvidia_runtime.has_value() : docker_.settings_known() && (docker_.file || exam_.host.has_examined(Topic::Containers));
+    const bool known = docker_.reported ? settings_.nvidia_runtime.has_value()
+                                        : docker_.settings_known() &&
+                                              (docker_.file || exam_.host.has_examined(Topic::Containers));
     if (!known) {
       return Check::unknown("Docker's runtimes were not seen.");
     }
     if (settings_.nvidia_runtime.value_or(false)) {
-      if (toolkit_.runtime.empty() && exam_.host.has_examined(Topic::Containers) && !settings_.nvidia_runtime_path.starts_with('/')) {
-        return Check::warn("container-toolkit-missing", "Docker has a runtime named nvidia, but its program is gone.", "there is no nvidia-container-runtime").with_outlook(Outlook::Broken);
+      if (toolkit_.runtime.empty() && exam_.host.has_examined(Topic::Containers) &&
+          !settings_.nvidia_runtime_path.starts_with('/')) {
+        return Check::warn("container-toolkit-missing",
+                           "Docker has a runtime named nvidia, but its program is gone.",
+                           "there is no nvidia-container-runtime")
+            .with_outlook(Outlook::Broken);
       }
       return Check::pass("Docker has the nvidia runtime.");
     }
     const bool configured = docker_.configured.nvidia_runtime.value_or(false);
-    std::string evidence = docker_.reported ? "its runtimes are " + listed(docker_.runtimes) : "daemon.json has no runtimes.nvidia";
-    return Check::warn("nvidia-runtime-unregistered", "Docker has no runtime named nvidia. --gpus needs none, but --runtime=nvidia and Compose's runtime: do.",
+    std::string evidence = docker_.reported ? "its runtimes are " + listed(docker_.runtimes)
+                                            : "daemon.json has no runtimes.nvidia";
+    return Check::warn("nvidia-runtime-unregistered",
+                       "Docker has no runtime named nvidia. --gpus needs none, but --runtime=nvidia and "
+                       "Compose's runtime: do.",
                        configured ? evidence + ", though daemon.json has it" : evidence)
-        .tagged("configured", configured).with_outlook(Outlook::Broken);
+        .tagged("configured", configured)
+        .with_outlook(Outlook::Broken);
   }
 
   [[nodiscard]] Outlook runtime_outlook() const {
     const std::string& mode = toolkit_.config.mode;
-    const Outlook outlook = list_.outlook({"docker.runtime", "toolkit.installed", "toolkit.versions", "toolkit.config"});
+    const Outlook outlook =
+        list_.outlook({"docker.runtime", "toolkit.installed", "toolkit.versions", "toolkit.config"});
     if (mode == "cdi") {
       // The runtime reads the spec itself, whether or not Docker's CDI is on.
-      const bool usable = !exam_.host.cdi_specs.empty() && list_.outlook({"cdi.readable", "cdi.unique", "cdi.fresh"}) != Outlook::Broken;
+      const bool usable = !exam_.host.cdi_specs.empty() &&
+                          list_.outlook({"cdi.readable", "cdi.unique", "cdi.fresh"}) != Outlook::Broken;
       return usable ? outlook : Outlook::Broken;
     }
-    const bool needs_hook = mode == "legacy" || (mode == "auto" && !(toolkit_.version >= exam_.catalog.since("toolkit", "jit-cdi")));
+    const bool needs_hook =
+        mode == "legacy" ||
+        (mode == "auto" && !(toolkit_.version >= exam_.catalog.since("toolkit", "jit-cdi")));
     const bool lacks_hook = needs_hook && toolkit_.hook.empty() && exam_.host.has_examined(Topic::Containers);
     return lacks_hook ? Outlook::Broken : std::max(outlook, list_.outlook({"docker.cgroups"}));
   }
@@ -184,11 +241,15 @@ class DockerChecks {
       return Check::unknown("Docker's cgroup driver was not seen.");
     }
     if (settings_.cgroup_driver != "systemd") {
-      return Check::pass("A reload of systemd does not take the GPU from containers.", "the cgroup driver is " + settings_.cgroup_driver);
+      return Check::pass("A reload of systemd does not take the GPU from containers.",
+                         "the cgroup driver is " + settings_.cgroup_driver);
     }
-    return Check::warn("nvml-cgroup-access-lost", "A running container that was started with --gpus can lose its GPUs when systemd reloads.",
-                       "the cgroup driver is systemd, and --gpus uses NVIDIA's hook")
-        .tagged("has-cdi", list_.outlook({"docker.cdi", "docker.cdi-spec", "docker.cdi-version"}) == Outlook::Works);
+    return Check::warn(
+               "nvml-cgroup-access-lost",
+               "A running container that was started with --gpus can lose its GPUs when systemd reloads.",
+               "the cgroup driver is systemd, and --gpus uses NVIDIA's hook")
+        .tagged("has-cdi",
+                list_.outlook({"docker.cdi", "docker.cdi-spec", "docker.cdi-version"}) == Outlook::Works);
   }
 
   Examination& exam_;

@@ -6,31 +6,41 @@ namespace {
 
 /// Docker brings a containerd of its own, which nobody uses directly unless nerdctl is there.
 std::vector<Engine> engines_to_check(const HostFacts& host, const std::optional<EngineKind>& asked) {
-  const bool has_docker = first_where(host.engines, [](const Engine& engine) { return engine.name == EngineKind::Docker; }) != nullptr;
+  const bool has_docker = first_where(host.engines, [](const Engine& engine) {
+                            return engine.name == EngineKind::Docker;
+                          }) != nullptr;
   return all_where(host.engines, [&](const Engine& engine) {
-    return asked ? engine.name == asked : engine.name != EngineKind::Containerd || !has_docker || !engine.path.empty();
+    return asked ? engine.name == asked
+                 : engine.name != EngineKind::Containerd || !has_docker || !engine.path.empty();
   });
 }
 
 Check any_engine_verdict(const Examination& exam) {
   if (!exam.engines.empty()) {
-    return Check::pass("Found " + listed(texts_of(exam.engines, [](const Engine& engine) { return title_of(engine.name); })) + ".");
+    return Check::pass(
+        "Found " +
+        listed(texts_of(exam.engines, [](const Engine& engine) { return title_of(engine.name); })) + ".");
   }
   if (!exam.host.has_examined(Topic::Containers)) {
     return Check::unknown("Nothing was seen of the container engines.");
   }
   if (const auto& asked = exam.inquiry.engine) {
-    return Check::fail("engine-missing", title_of(*asked) + " is not installed.", "no " + name_of(*asked) + " program was found").tagged(name_of(*asked));
+    return Check::fail("engine-missing", title_of(*asked) + " is not installed.",
+                       "no " + name_of(*asked) + " program was found")
+        .tagged(name_of(*asked));
   }
-  return (exam.inquiry.run ? Check::fail : Check::warn)("engine-missing", "No container engine is installed. Programs outside containers need none.",
-                     "no docker, podman or containerd program was found");
+  return (exam.inquiry.run ? Check::fail : Check::warn)(
+      "engine-missing", "No container engine is installed. Programs outside containers need none.",
+      "no docker, podman or containerd program was found");
 }
 
 std::vector<GpuFlag> check_engines(Examination& exam) {
   std::vector<GpuFlag> flags;
   for (const Engine& engine : exam.engines) {
     constexpr std::array by_kind{check_docker, check_podman, check_containerd};
-    flags.push_back(by_kind.at(static_cast<size_t>(engine.name))(exam, engine));
+    GpuFlag& flag = flags.emplace_back(by_kind.at(static_cast<size_t>(engine.name))(exam, engine));
+    flag.outlook = std::max(flag.outlook, exam.list.outlook({name_of(engine.name) + ".engine"}));
+    flag.flag = flag.outlook == Outlook::Broken ? "" : flag.flag;
   }
   check_selinux(exam, flags);
   return flags;
@@ -63,12 +73,15 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
   Examination exam{catalog, knowledge, host, inquiry, engines_to_check(host, inquiry.engine)};
   Diagnosis diagnosis;
   check_driver(exam);
-  diagnosis.driver = exam.list.root_cause(exam.driver_checks).empty() ? exam.list.outlook({"driver.loaded", "wsl.driver"}) : Outlook::Broken;
+  diagnosis.driver = exam.list.root_cause(exam.driver_checks).empty()
+                         ? exam.list.outlook({"driver.loaded", "wsl.driver"})
+                         : Outlook::Broken;
   exam.list.add("engine.present", any_engine_verdict(exam));
   check_toolkit(exam);
   check_cdi_specs(exam);
   diagnosis.flags = check_engines(exam);
-  const bool has_a_way = first_where(diagnosis.flags, [](const GpuFlag& flag) { return !flag.flag.empty(); }) != nullptr;
+  const bool has_a_way =
+      first_where(diagnosis.flags, [](const GpuFlag& flag) { return !flag.flag.empty(); }) != nullptr;
   const std::string base = inquiry.profile ? check_profile(exam) : "";
   diagnosis.image = inquiry.image.empty() ? base : inquiry.image;
   if (!diagnosis.image.empty()) {
@@ -77,7 +90,8 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
   for (GpuFlag& flag : diagnosis.flags) {
     check_trial(exam, flag);
   }
-  std::stable_sort(diagnosis.flags.begin(), diagnosis.flags.end(), [](const GpuFlag& a, const GpuFlag& b) { return a.outlook < b.outlook; });
+  std::stable_sort(diagnosis.flags.begin(), diagnosis.flags.end(),
+                   [](const GpuFlag& a, const GpuFlag& b) { return a.outlook < b.outlook; });
   diagnosis.checks = exam.list.all();
   for (Check& check : diagnosis.checks) {
     if (check.status == Status::Fail && check.avoidable && has_a_way) {
@@ -87,7 +101,8 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
       add_fix(check, exam);
     }
   }
-  std::stable_sort(diagnosis.checks.begin(), diagnosis.checks.end(), [](const Check& a, const Check& b) { return a.status < b.status; });
+  std::stable_sort(diagnosis.checks.begin(), diagnosis.checks.end(),
+                   [](const Check& a, const Check& b) { return a.status < b.status; });
   return diagnosis;
 }
 

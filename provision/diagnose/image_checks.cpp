@@ -1,5 +1,5 @@
-// An image's NVIDIA_REQUIRE_* values are alternatives separated by blanks, each of conditions separated by commas.
-// Under CDI nothing evaluates them, and an image that is too new fails later, in CUDA.
+// An image's NVIDIA_REQUIRE_* values are alternatives separated by blanks, each of conditions separated by
+// commas. Under CDI nothing evaluates them, and an image that is too new fails later, in CUDA.
 
 #include <fmt/core.h>
 
@@ -14,7 +14,8 @@ Outlook holds(bool value) {
   return value ? Outlook::Works : Outlook::Broken;
 }
 
-Outlook compare_versions(const std::optional<Version>& own, const std::string& operation, const std::string& text) {
+Outlook compare_versions(const std::optional<Version>& own, const std::string& operation,
+                         const std::string& text) {
   const auto wanted = Version::parse(text);
   if (!own || !wanted) {
     return Outlook::Unknown;
@@ -22,7 +23,8 @@ Outlook compare_versions(const std::optional<Version>& own, const std::string& o
   if (operation == "!=") {
     return holds(own != wanted);
   }
-  return holds((own < wanted && contains(operation, "<")) || (own > wanted && contains(operation, ">")) || (own == wanted && contains(operation, "=")));
+  return holds((own < wanted && contains(operation, "<")) || (own > wanted && contains(operation, ">")) ||
+               (own == wanted && contains(operation, "=")));
 }
 
 Outlook condition_outlook(std::string_view condition, const HostDriver& driver, const HostGpu& gpu) {
@@ -32,7 +34,8 @@ Outlook condition_outlook(std::string_view condition, const HostDriver& driver, 
     const bool other = contains(gpu.label(), "GeForce") && !lower(parts[2]).starts_with("geforce");
     return other ? holds(parts[1] == "!=") : Outlook::Unknown;
   }
-  const std::map<std::string, std::optional<Version>> own{{"cuda", driver.newest_cuda()}, {"driver", driver.any_version()}, {"arch", gpu.compute_capability}};
+  const std::map<std::string, std::optional<Version>> own{
+      {"cuda", driver.newest_cuda()}, {"driver", driver.any_version()}, {"arch", gpu.compute_capability}};
   return own.contains(parts[0]) ? compare_versions(own.at(parts[0]), parts[1], parts[2]) : Outlook::Unknown;
 }
 
@@ -69,7 +72,8 @@ Check image_verdict(const Examination& exam, const std::string& image) {
   std::optional<Strings> requirements = exam.inquiry.image_requirements;
   if (!requirements && known != nullptr) {
     if (known->status == ImageTag::Status::Deleted) {
-      return Check::fail("image-tag-not-found", "NVIDIA has deleted the image " + image + ".", "the catalog lists the tag as deleted, and no engine here has it");
+      return Check::fail("image-tag-not-found", "NVIDIA has deleted the image " + image + ".",
+                         "the catalog lists the tag as deleted, and no engine here has it");
     }
     requirements = {catalog_requirement(*known)};
   }
@@ -78,7 +82,10 @@ Check image_verdict(const Examination& exam, const std::string& image) {
   }
   const auto version = driver.any_version();
   if (!requirements || !version) {
-    return Check::unknown(requirements ? "The driver's version was not seen." : "What " + image + " asks of the driver is unknown until an engine here has pulled it.");
+    return Check::unknown(requirements
+                              ? "The driver's version was not seen."
+                              : "What " + image +
+                                    " asks of the driver is unknown until an engine here has pulled it.");
   }
   std::vector<HostGpu> gpus = usable_gpus(exam.host);
   gpus.resize(std::max<size_t>(gpus.size(), 1));
@@ -96,12 +103,18 @@ Check image_verdict(const Examination& exam, const std::string& image) {
     return Check::pass("The driver is new enough for the image " + image + ".");
   }
   const auto ceiling = driver.newest_cuda();
-  const std::string evidence = fmt::format("it requires {}; the driver is {}{}", unmet, version->text(), ceiling ? ", for CUDA up to " + ceiling->text() : "");
+  const std::string evidence = fmt::format("it requires {}; the driver is {}{}", unmet, version->text(),
+                                           ceiling ? ", for CUDA up to " + ceiling->text() : "");
   const auto cuda = Version::parse(capture(R"(^cuda>=([\d.]+))", unmet));
   const bool in_catalog = cuda && *cuda <= exam.catalog.driver_branches().back().newest_cuda;
   return (outlook == Outlook::Broken
-              ? Check::fail("image-needs-newer-driver", "The image " + image + " needs a newer driver.", evidence)
-              : Check::warn("image-needs-newer-driver", "The image " + image + " may not start: it admits an older driver only on some branches and brands of GPU.", evidence))
+              ? Check::fail("image-needs-newer-driver", "The image " + image + " needs a newer driver.",
+                            evidence)
+              : Check::warn(
+                    "image-needs-newer-driver",
+                    "The image " + image +
+                        " may not start: it admits an older driver only on some branches and brands of GPU.",
+                    evidence))
       .with("cuda", {ceiling.value_or(Version()).text()})
       .needing_driver(in_catalog ? exam.catalog.first_branch(*cuda).branch : Version());
 }

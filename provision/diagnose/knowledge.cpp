@@ -22,7 +22,8 @@ std::optional<std::string> filled(std::string_view step, const Situation& situat
       return std::nullopt;
     }
     const size_t at = step.find("{" + name.front() + "}");
-    text.append(step.substr(0, at)).append(is_command ? join(texts_of(found->second, shell_word), " ") : listed(found->second));
+    text.append(step.substr(0, at))
+        .append(is_command ? join(texts_of(found->second, shell_word), " ") : listed(found->second));
     step.remove_prefix(at + name.front().size() + 2);
   }
   return text.append(step);
@@ -37,7 +38,9 @@ Knowledge::Knowledge() {
   read_diagnostics("fixes.tsv", [&](const Row& row) {
     steps.push_back({row.text("cause"), row.list("when"), row.text("step"), row.text("source")});
   });
-  read_diagnostics("patterns.tsv", [&](const Row& row) { patterns.push_back({row.text("cause"), row.text("pattern")}); });
+  read_diagnostics("patterns.tsv", [&](const Row& row) {
+    patterns.push_back({row.text("cause"), row.text("pattern")});
+  });
 }
 
 const Cause& Knowledge::cause(std::string_view id) const {
@@ -67,7 +70,8 @@ Strings Knowledge::fix(std::string_view cause, const Situation& situation) const
 }
 
 std::string Knowledge::cause_of(std::string_view output) const {
-  const ErrorPattern* found = first_where(patterns, [&](const ErrorPattern& row) { return matches(row.pattern, output); });
+  const ErrorPattern* found =
+      first_where(patterns, [&](const ErrorPattern& row) { return matches(row.pattern, output); });
   return found == nullptr ? "" : found->cause;
 }
 

@@ -13,17 +13,25 @@ std::string cause_of(const Conflict& conflict) {
   return has(own, conflict.code) ? name_of(conflict.code) : "profile-unsatisfied";
 }
 
-Check misfit_verdict(const Examination& exam, const Profile& on_host, const Conflict& conflict, const Version& least_driver) {
-  Check check = Check::fail(cause_of(conflict), "This host cannot run the profile.", conflict.text()).tagged("profile").tagged("locked", exam.inquiry.lock.has_value()).needing_driver(least_driver);
+Check misfit_verdict(const Examination& exam, const Profile& on_host, const Conflict& conflict,
+                     const Version& least_driver) {
+  Check check = Check::fail(cause_of(conflict), "This host cannot run the profile.", conflict.text())
+                    .tagged("profile")
+                    .tagged("locked", exam.inquiry.lock.has_value())
+                    .needing_driver(least_driver);
   if (exam.inquiry.lock) {
     return check;
   }
   const auto fitted = resolve_stacks(exam.catalog, on_host);
   if (const auto* stacks = std::get_if<std::vector<Stack>>(&fitted)) {
-    return Check::warn("profile-needs-host", fmt::format("This host runs the profile only with {}, which is not its usual answer.", stacks->front().needs.build), conflict.text());
+    return Check::warn("profile-needs-host",
+                       fmt::format("This host runs the profile only with {}, which is not its usual answer.",
+                                   stacks->front().needs.build),
+                       conflict.text());
   }
   for (const Repair& repair : find_repairs(exam.catalog, on_host, std::get<Conflict>(fitted))) {
-    check.fix.push_back(fmt::format("{}{} ({}).", check.fix.empty() ? "" : "Or: ", repair.text, flags_text(repair.set)));
+    check.fix.push_back(
+        fmt::format("{}{} ({}).", check.fix.empty() ? "" : "Or: ", repair.text, flags_text(repair.set)));
   }
   return check;
 }
@@ -31,10 +39,12 @@ Check misfit_verdict(const Examination& exam, const Profile& on_host, const Conf
 Check fit_verdict(const Stack& stack, const HostFlags& host) {
   const auto is_gap = [](const Warning& warning) { return warning.code != "gpu-left-out"; };
   if (const Warning* gap = first_where(host.warnings, is_gap); gap != nullptr && stack.needs.gpu) {
-    return Check::unknown("Too little is known of the GPUs or the driver to judge " + stack.needs.build + ".");
+    return Check::unknown("Too little is known of the GPUs or the driver to judge " + stack.needs.build +
+                          ".");
   }
   if (!stack.warnings.empty()) {
-    return Check::warn("profile-caveat", "This host can run " + stack.needs.build + ", with a caveat.", join(texts_of(stack.warnings, &Warning::text), " "));
+    return Check::warn("profile-caveat", "This host can run " + stack.needs.build + ", with a caveat.",
+                       join(texts_of(stack.warnings, &Warning::text), " "));
   }
   return Check::pass("This host can run " + stack.needs.build + ".");
 }
@@ -62,7 +72,9 @@ std::string check_profile(Examination& exam) {
   }
   const OrConflict<Lock> own = exam.inquiry.lock ? *exam.inquiry.lock : resolve(catalog, profile);
   if (const auto* conflict = std::get_if<Conflict>(&own)) {
-    exam.list.add("profile.fits", Check::fail("profile-unsatisfied", "The profile does not resolve.", conflict->text()).tagged("unresolved"));
+    exam.list.add("profile.fits",
+                  Check::fail("profile-unsatisfied", "The profile does not resolve.", conflict->text())
+                      .tagged("unresolved"));
     return "";
   }
   const Lock& lock = std::get<Lock>(own);
@@ -70,7 +82,8 @@ std::string check_profile(Examination& exam) {
   const OrConflict<Lock> here = refit(catalog, lock, on_host.targets);
   const auto* conflict = std::get_if<Conflict>(&here);
   exam.list.add("profile.fits",
-                conflict != nullptr ? misfit_verdict(exam, on_host, *conflict, first.driver.value_or(DriverRange()).recommended)
+                conflict != nullptr ? misfit_verdict(exam, on_host, *conflict,
+                                                     first.driver.value_or(DriverRange()).recommended)
                                     : fit_verdict(std::get<Lock>(here).stacks.front(), host),
                 first.needs.gpu ? exam.driver_checks : Strings());
   return base_of(lock);

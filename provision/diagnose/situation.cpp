@@ -24,7 +24,8 @@ Strings system_tags(const HostOs& os) {
   return tags;
 }
 
-void add_driver_choice(Situation& situation, const Catalog& catalog, const HostFacts& host, const Version& least) {
+void add_driver_choice(Situation& situation, const Catalog& catalog, const HostFacts& host,
+                       const Version& least) {
   std::vector<Version> capabilities;
   for (const HostGpu& gpu : host.gpus) {
     const Generation* generation = generation_of(catalog, gpu);
@@ -37,8 +38,11 @@ void add_driver_choice(Situation& situation, const Catalog& catalog, const HostF
     return;
   }
   const auto repositories = catalog.repositories();
-  const Repository* repository = first_where(repositories, [&](const Repository& row) { return has(row.systems, host.os.base); });
-  auto choice = choose_driver(catalog, capabilities, std::max(least, repository != nullptr ? repository->first_branch.value_or(least) : least));
+  const Repository* repository =
+      first_where(repositories, [&](const Repository& row) { return has(row.systems, host.os.base); });
+  auto choice = choose_driver(
+      catalog, capabilities,
+      std::max(least, repository != nullptr ? repository->first_branch.value_or(least) : least));
   const bool in_repository = repository != nullptr && choice && !choice->packages->apt_pin.empty();
   choice = choice ? choice : choose_driver(catalog, capabilities, least);
   situation.tags.emplace_back(choice ? "driver-chosen" : "no-driver-fits");
@@ -52,7 +56,8 @@ void add_driver_choice(Situation& situation, const Catalog& catalog, const HostF
   situation.values["module"] = {name_of(choice->module)};
   if (in_repository) {
     situation.tags.emplace_back("nvidia-repository");
-    const std::string url = replace_all(repository->url, "{arch}", host.arch == name_of(Arch::Aarch64) ? "sbsa" : name_of(Arch::X86_64));
+    const std::string url = replace_all(repository->url, "{arch}",
+                                        host.arch == name_of(Arch::Aarch64) ? "sbsa" : name_of(Arch::X86_64));
     situation.values["setup_url"] = {url + "/" + repository->setup};
     situation.values["setup_file"] = {repository->setup};
     situation.values["apt_pin"] = {packages.apt_pin};
@@ -65,7 +70,8 @@ void add_driver_choice(Situation& situation, const Catalog& catalog, const HostF
 
 const Generation* generation_of(const Catalog& catalog, const HostGpu& gpu) {
   const auto generations = catalog.generations();
-  return first_where(generations, [&](const Generation& row) { return row.capability == gpu.compute_capability; });
+  return first_where(generations,
+                     [&](const Generation& row) { return row.capability == gpu.compute_capability; });
 }
 
 Situation host_situation(const Catalog& catalog, const HostFacts& host, const Version& least_driver) {

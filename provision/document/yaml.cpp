@@ -84,8 +84,8 @@ class TreeBuilder final : public YAML::EventHandler {
     bytes_ += node.text.size() + node.key.size();
     if (++values_ > most_values_ || bytes_ > max_yaml_text_bytes) {
       throw InputError(at(mark),
-                       fmt::format("the file expands to more than {} values or {} KiB of text",
-                                   most_values_, max_yaml_text_bytes / 1024),
+                       fmt::format("the file expands to more than {} values or {} KiB of text", most_values_,
+                                   max_yaml_text_bytes / 1024),
                        "use fewer aliases, and keep long package lists in a requirements file");
     }
     if (depth > max_yaml_depth) {
@@ -212,7 +212,8 @@ std::string mend_lines(std::string_view text, const std::string& origin, Diagnos
 
 }  // namespace
 
-std::optional<Node> parse_yaml(std::string_view text, const std::string& origin, Diagnostics& diagnostics, size_t most_values) {
+std::optional<Node> parse_yaml(std::string_view text, const std::string& origin, Diagnostics& diagnostics,
+                               size_t most_values) {
   std::istringstream stream(mend_lines(text, origin, diagnostics));
   TreeBuilder builder(origin, diagnostics, most_values);
   const bool parsed = diagnostics.attempt([&] {

@@ -63,7 +63,9 @@ const Generation& Catalog::generation(const Version& capability) const {
 }
 
 const Version& Catalog::since(std::string_view program, std::string_view feature) const {
-  const auto matches = [&](const ContainerFeature& row) { return row.program == program && row.feature == feature; };
+  const auto matches = [&](const ContainerFeature& row) {
+    return row.program == program && row.feature == feature;
+  };
   return required(last_where(container_features(), matches), "containers.tsv", feature).since;
 }
 

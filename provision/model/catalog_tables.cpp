@@ -216,21 +216,23 @@ std::span<const DriverBranch> Catalog::driver_branches() const {
 
 std::span<const DriverPackages> Catalog::driver_packages() const {
   return load(driver_packages_, "driver_packages.tsv", [](const Row& row) {
-    return DriverPackages{version(row, "branch"), row.text("apt_pin"), row.text("apt_open"),
-                          row.text("apt_proprietary"), row.text("dnf_open"), row.text("dnf_proprietary"), row.text("source")};
+    return DriverPackages{version(row, "branch"),      row.text("apt_pin"),  row.text("apt_open"),
+                          row.text("apt_proprietary"), row.text("dnf_open"), row.text("dnf_proprietary"),
+                          row.text("source")};
   });
 }
 
 std::span<const Repository> Catalog::repositories() const {
   return load(repositories_, "repositories.tsv", [](const Row& row) {
-    return Repository{row.list("systems"), row.text("url"), row.text("setup"), maybe_version(row, "first_branch"), row.text("source")};
+    return Repository{row.list("systems"), row.text("url"), row.text("setup"),
+                      maybe_version(row, "first_branch"), row.text("source")};
   });
 }
 
 std::span<const ContainerFeature> Catalog::container_features() const {
   return load(container_features_, "containers.tsv", [](const Row& row) {
-    return ContainerFeature{row.text("program"), row.text("feature"), maybe_version(row, "spec"),
-                            version(row, "since"), yes(row, "first"), row.text("source")};
+    return ContainerFeature{row.text("program"),   row.text("feature"), maybe_version(row, "spec"),
+                            version(row, "since"), yes(row, "first"),   row.text("source")};
   });
 }
 
@@ -250,8 +252,8 @@ std::span<const Generation> Catalog::generations() const {
                       .first_driver = version(row, "first_driver"),
                       .last_driver = maybe_version(row, "last_driver"),
                       .jetpack = yes(row, "jetpack"),
-.only_module = from_name<ModuleFlavor>(row.cell("module")),
-.chips = row.list("chips"),
+                      .only_module = from_name<ModuleFlavor>(row.cell("module")),
+                      .chips = row.list("chips"),
                       .source = row.text("source")};
   });
 }
@@ -287,7 +289,7 @@ std::span<const ImageTag> Catalog::images() const {
                     .os = std::string(parts.back()),
                     .status = image_status(row.cell("status")),
                     .platforms = row.list("platforms"),
-.older_drivers = std::string(row.cell("older_drivers")),
+                    .older_drivers = std::string(row.cell("older_drivers")),
                     .source = row.text("source")};
   });
 }

@@ -73,7 +73,7 @@ struct HostDriver {
   std::optional<Version> branch_cuda;  // As the catalog has it.
   std::optional<Version> module_version;
   std::optional<ModuleFlavor> module_flavor;
-  std::optional<bool> module_on_disk;  // For the running kernel.
+  std::optional<bool> module_on_disk;     // For the running kernel.
   std::optional<Strings> loaded_modules;  // Those named nvidia* or nouveau.
   std::optional<Version> library_version;
   std::vector<DriverLibrary> libraries;
@@ -85,7 +85,9 @@ struct HostDriver {
   std::optional<SmiError> error;
 
   [[nodiscard]] bool failed_with(SmiFailure code) const { return error && error->code == code; }
-  [[nodiscard]] bool has_module(const char* name) const { return loaded_modules && has(*loaded_modules, name); }
+  [[nodiscard]] bool has_module(const char* name) const {
+    return loaded_modules && has(*loaded_modules, name);
+  }
   /// The one that runs or, failing that, the one that is installed.
   [[nodiscard]] std::optional<Version> any_version() const { return version ? version : library_version; }
   [[nodiscard]] std::optional<Version> newest_cuda() const { return cuda ? cuda : branch_cuda; }

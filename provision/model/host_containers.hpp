@@ -115,6 +115,15 @@ struct CdiSpec {
   std::optional<bool> readable_by_all;
 };
 
+/// A container that was started to list its GPUs.
+struct Trial {
+  EngineKind engine = EngineKind::Docker;
+  std::string command;
+  bool timed_out = false;
+  bool succeeded = false;
+  std::string output;
+};
+
 inline constexpr const char* nvidia_cdi_kind = "nvidia.com/gpu";
 
 /// Where every engine looks unless it is told otherwise. /var/run is a link to /run.

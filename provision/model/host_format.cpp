@@ -112,7 +112,8 @@ Node host_fields(const HostFacts& host) {
 }
 
 HostFacts parse_host(const Node& root, const std::string& origin) {
-  if (const Node* schema = root.find("schema"); schema != nullptr && schema->text != std::to_string(host_facts_schema)) {
+  if (const Node* schema = root.find("schema");
+      schema != nullptr && schema->text != std::to_string(host_facts_schema)) {
     throw InputError({origin},
                      fmt::format("the host facts have schema {}, and this cudaplan reads schema {}",
                                  in_quotes(schema->text), host_facts_schema),

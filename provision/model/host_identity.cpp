@@ -69,7 +69,8 @@ void identify_gpu(HostGpu& gpu, const Catalog& catalog) {
   }
   adopt(gpu, same_id, "pci-id");
   // lspci's form is "GP107M [GeForce GTX 1050 Ti Mobile]".
-  const auto parts = find_match(R"(^([A-Z]{2}\d{2,3})(B?)[A-Z]*(?: \[(.*)\])?$)", gpu.name).value_or(Strings(3));
+  const auto parts =
+      find_match(R"(^([A-Z]{2}\d{2,3})(B?)[A-Z]*(?: \[(.*)\])?$)", gpu.name).value_or(Strings(3));
   for (const std::string& chip : {parts[0] + parts[1], parts[0]}) {
     for (const Generation& generation : catalog.generations()) {
       if (!gpu.compute_capability && has(generation.chips, chip)) {
@@ -88,7 +89,8 @@ std::string gpu_flag_value(const HostGpu& gpu, const Version& capability, const 
   for (const std::string& name : {gpu.model, gpu.name}) {
     Version named;
     if (!name.empty() && !name.ends_with("...") &&
-        Diagnostics().attempt([&] { named = match_gpu(catalog, name, {}).capability; }) && named == capability) {
+        Diagnostics().attempt([&] { named = match_gpu(catalog, name, {}).capability; }) &&
+        named == capability) {
       return name;
     }
   }
@@ -111,14 +113,19 @@ void describe_gpus(HostFlags& result, const HostFacts& host, const Catalog& cata
   }
   if (!unknown.empty()) {
     result.warnings.push_back(
-        {"unknown-gpu", fmt::format("The host's {} could not be identified, so the answer may not fit it. Name it "
-                                    "with --gpu; 'nvidia-smi -L' prints whole names.", listed(unknown))});
+        {"unknown-gpu",
+         fmt::format("The host's {} could not be identified, so the answer may not fit it. Name it "
+                     "with --gpu; 'nvidia-smi -L' prints whole names.",
+                     listed(unknown))});
   } else if (gpus.empty()) {
-    result.warnings.push_back({"no-gpu-seen", "No NVIDIA GPU was seen on the host, so the answer was not checked against it."});
+    result.warnings.push_back(
+        {"no-gpu-seen", "No NVIDIA GPU was seen on the host, so the answer was not checked against it."});
   }
   if (gpus.size() < host.gpus.size()) {
-    result.warnings.push_back({"gpu-left-out", fmt::format("The host's driver has taken {} of its {} GPUs, and the "
-                                                           "answer is for those.", gpus.size(), host.gpus.size())});
+    result.warnings.push_back(
+        {"gpu-left-out", fmt::format("The host's driver has taken {} of its {} GPUs, and the "
+                                     "answer is for those.",
+                                     gpus.size(), host.gpus.size())});
   }
 }
 
@@ -129,11 +136,15 @@ void describe_driver(HostFlags& result, const HostFacts& host) {
     if (!driver.version || driver.failed_with(SmiFailure::VersionMismatch) ||
         driver.library_version.value_or(*version) != *version) {
       result.warnings.push_back(
-          {"driver-unsettled", fmt::format("The answer is for driver {}, which was not seen working on the host. "
-                                           "'cudaplan doctor' tells why.", version->text())});
+          {"driver-unsettled",
+           fmt::format("The answer is for driver {}, which was not seen working on the host. "
+                       "'cudaplan doctor' tells why.",
+                       version->text())});
     }
   } else {
-    result.warnings.push_back({"no-driver-seen", "No NVIDIA driver was seen on the host, so the answer was not checked against it."});
+    result.warnings.push_back(
+        {"no-driver-seen",
+         "No NVIDIA driver was seen on the host, so the answer was not checked against it."});
   }
 }
 

@@ -89,7 +89,7 @@ Node canonical_target(const Target& target) {
                     {"arch", target.arch ? name_of(*target.arch) : ""},
                     {"gpus", Node::list(target.gpus, [](const Gpu& gpu) { return gpu.capability.text(); })},
                     {"driver", target.driver ? target.driver->text() : ""},
-{"glibc", target.stated_glibc ? target.stated_glibc->text() : ""}});
+                    {"glibc", target.stated_glibc ? target.stated_glibc->text() : ""}});
 }
 
 /// The lines of the requirements that name a framework or a companion. The others float.

@@ -33,7 +33,9 @@ struct Target {
   [[nodiscard]] bool has_windows_driver() const {
     return kind() == OsKind::Windows || kind() == OsKind::Wsl2;
   }
-  [[nodiscard]] std::optional<Version> glibc() const { return stated_glibc || !os ? stated_glibc : os->glibc; }
+  [[nodiscard]] std::optional<Version> glibc() const {
+    return stated_glibc || !os ? stated_glibc : os->glibc;
+  }
   /// "Ubuntu 22.04", or "the host" when the glibc was stated.
   [[nodiscard]] std::string glibc_owner() const { return stated_glibc || !os ? "the host" : os->title; }
 

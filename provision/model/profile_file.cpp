@@ -27,7 +27,8 @@ const Strings& key_places() {
                               "packages",
                               "env",
                               "image",
-                              "target.os", "target.glibc",
+                              "target.os",
+                              "target.glibc",
                               "target.arch",
                               "target.gpus",
                               "target.driver",
@@ -217,7 +218,8 @@ class ProfileReader {
         target.gpus.push_back(match_gpu(catalog_, FieldReader::line(item), item.position));
       });
     };
-    fields_.map(node, {fact("os"), fact("glibc"), fact("arch"), {"gpus", gpus}, fact("driver")}, key_places());
+    fields_.map(node, {fact("os"), fact("glibc"), fact("arch"), {"gpus", gpus}, fact("driver")},
+                key_places());
   }
 
   template <typename Read>

@@ -7,13 +7,17 @@ namespace cudaplan {
 namespace {
 
 bool is_system_path(const std::string& path) {
-  return matches(R"(^/(?:$|(?:usr|etc|dev|proc|sys|lib|lib64|bin|sbin|snap|boot|opt/cuda[\d.-]*|var/(?:lib|log|snap))(?:/|$)|)"
-                 R"((?:var/)?run/(?:cdi|docker|containerd|nvidia|podman)))", path);
+  return matches(
+      R"(^/(?:$|(?:usr|etc|dev|proc|sys|lib|lib64|bin|sbin|snap|boot|opt/cuda[\d.-]*|var/(?:lib|log|snap))(?:/|$)|)"
+      R"((?:var/)?run/(?:cdi|docker|containerd|nvidia|podman)))",
+      path);
 }
 
 /// Keeps a last part that says what kind of file it was.
 std::string hidden_path(const std::string& path) {
-  const std::string name = capture(R"(/((?:lib(?:cu|nv)[\w.-]*|nvidia[\w.-]*|cuda[\d.-]*|daemon\.json|config\.toml|docker(?:\.sock)?|podman|nerdctl))$)", path);
+  const std::string name = capture(
+      R"(/((?:lib(?:cu|nv)[\w.-]*|nvidia[\w.-]*|cuda[\d.-]*|daemon\.json|config\.toml|docker(?:\.sock)?|podman|nerdctl))$)",
+      path);
   return name.empty() ? "<path>" : "<path>/" + name;
 }
 
@@ -22,7 +26,9 @@ std::string hidden_path(const std::string& path) {
 Redactor::Redactor(const HostFacts& host, const std::string& user) : names_{host.name, user} {
   names_.push_back(host.name.substr(0, host.name.find('.')));
   append(names_, texts_of(host.processes, &GpuProcess::user));
-  std::erase_if(names_, [](const std::string& name) { return has(Strings{"", "root", "docker", "nvidia"}, name); });
+  std::erase_if(names_, [](const std::string& name) {
+    return has(Strings{"", "root", "docker", "nvidia"}, name);
+  });
 }
 
 std::string Redactor::text(std::string text) {
@@ -41,7 +47,8 @@ std::string Redactor::text(std::string text) {
 }
 
 std::string Redactor::message(std::string text) const {
-  text = replace_matches(R"re(\b(?:tcp|ssh|https?)://[^\s"']+|\b\d{1,3}(?:\.\d{1,3}){3}\b)re", Redactor::text(std::move(text)), "<address>");
+  text = replace_matches(R"re(\b(?:tcp|ssh|https?)://[^\s"']+|\b\d{1,3}(?:\.\d{1,3}){3}\b)re",
+                         Redactor::text(std::move(text)), "<address>");
   for (const std::string& name : names_) {
     text = replace_matches(R"(\b)" + literal_pattern(name) + R"(\b)", std::move(text), "<name>");
   }

@@ -46,7 +46,8 @@ Version parse_driver(const Catalog& catalog, std::string_view text, const Positi
 Version parse_glibc(std::string_view text, const Position& where) {
   const auto glibc = Version::parse(trim(text));
   if (!glibc || glibc->size() != 2) {
-    throw InputError(where, in_quotes(text) + " is not a glibc version", "write the two numbers that 'ldd --version' shows");
+    throw InputError(where, in_quotes(text) + " is not a glibc version",
+                     "write the two numbers that 'ldd --version' shows");
   }
   return *glibc;
 }

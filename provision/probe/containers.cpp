@@ -19,12 +19,15 @@ void probe_toolkit(const Subject& subject, const std::string& repository, Contai
   toolkit.cdi_hook = subject.program("nvidia-cdi-hook");
   toolkit.runtime = subject.program("nvidia-container-runtime");
   toolkit.old_oci_hook = machine.exists(old_oci_hook) ? old_oci_hook : "";
-  toolkit.packages = subject.packages({toolkit_package, "nvidia-container-toolkit-base", "libnvidia-container-tools", "libnvidia-container1"});
+  toolkit.packages = subject.packages({toolkit_package, "nvidia-container-toolkit-base",
+                                       "libnvidia-container-tools", "libnvidia-container1"});
   for (const char* log : {"/var/log/dpkg.log", "/var/log/dnf.rpm.log"}) {
-    keep_first(toolkit.upgraded, toolkit.is_installed() ? was_upgraded(machine.text(log), toolkit_package) : std::nullopt);
+    keep_first(toolkit.upgraded,
+               toolkit.is_installed() ? was_upgraded(machine.text(log), toolkit_package) : std::nullopt);
   }
   const std::string path = "/etc/nvidia-container-runtime/config.toml";
-  auto file = subject.read_settings(path, [&](const std::string& text) { toolkit.config = read_runtime_config(parse_toml(text, path)); });
+  auto file = subject.read_settings(
+      path, [&](const std::string& text) { toolkit.config = read_runtime_config(parse_toml(text, path)); });
   toolkit.config.file = std::move(file);
   Strings lists = machine.list("/etc/apt/sources.list.d");
   lists.emplace_back("/etc/apt/sources.list");
@@ -36,10 +39,12 @@ void probe_toolkit(const Subject& subject, const std::string& repository, Contai
 }
 
 /// Reads TOML files of which a later one outranks an earlier one, up to the first that has a fault.
-void read_engine_files(const Subject& subject, const Strings& paths, EngineSettings (*read)(const Node&), Engine& engine) {
+void read_engine_files(const Subject& subject, const Strings& paths, EngineSettings (*read)(const Node&),
+                       Engine& engine) {
   for (const std::string& path : paths) {
     EngineSettings settings;
-    const auto file = subject.read_settings(path, [&](const std::string& text) { settings = read(parse_toml(text, path)); });
+    const auto file = subject.read_settings(
+        path, [&](const std::string& text) { settings = read(parse_toml(text, path)); });
     if (!file) {
       continue;
     }
@@ -56,14 +61,16 @@ void read_engine_files(const Subject& subject, const Strings& paths, EngineSetti
 }
 
 /// Takes the version from the program's own answer or, for a tree, from its package.
-Engine& add_engine(const Subject& subject, EngineKind kind, const Outcome& outcome, const Strings& packages, HostFacts& host) {
+Engine& add_engine(const Subject& subject, EngineKind kind, const Outcome& outcome, const Strings& packages,
+                   HostFacts& host) {
   read_container_versions(outcome.output, host);
   Engine& engine = host.engine(kind);
   if (subject.machine.is_local() && !engine.version) {
     engine.state = outcome.end == Outcome::End::TimedOut ? EngineState::TimedOut : EngineState::Stopped;
     engine.error = subject.complaint(outcome);
   }
-  for (const InstalledPackage& package : engine.version ? std::vector<InstalledPackage>() : subject.packages(packages)) {
+  for (const InstalledPackage& package :
+       engine.version ? std::vector<InstalledPackage>() : subject.packages(packages)) {
     engine.version = package.version;
   }
   return engine;
@@ -81,18 +88,21 @@ void probe_podman(const Subject& subject, const Outcome& outcome, HostFacts& hos
   }
   const std::string chosen = machine.variable("CONTAINERS_CONF");
   Strings paths{"/usr/share/containers/containers.conf", "/etc/containers/containers.conf"};
-  append(paths, all_where(machine.list("/etc/containers/containers.conf.d"), [](const std::string& path) { return path.ends_with(".conf"); }));
+  append(paths, all_where(machine.list("/etc/containers/containers.conf.d"),
+                          [](const std::string& path) { return path.ends_with(".conf"); }));
   paths.push_back(machine.variable("HOME") + "/.config/containers/containers.conf");
   read_engine_files(subject, chosen.empty() ? paths : Strings{chosen}, read_containers_conf, podman);
 }
 
 void probe_containerd(const Subject& subject, const Outcome& outcome, HostFacts& host) {
   const Machine& machine = subject.machine;
-  Engine& containerd = add_engine(subject, EngineKind::Containerd, outcome, {"containerd", "containerd.io"}, host);
+  Engine& containerd =
+      add_engine(subject, EngineKind::Containerd, outcome, {"containerd", "containerd.io"}, host);
   containerd.path = subject.program("nerdctl");
   containerd.configured.nvidia_runtime = false;
   Strings paths{"/etc/containerd/config.toml"};
-  append(paths, all_where(machine.list("/etc/containerd/conf.d"), [](const std::string& path) { return path.ends_with(".toml"); }));
+  append(paths, all_where(machine.list("/etc/containerd/conf.d"),
+                          [](const std::string& path) { return path.ends_with(".toml"); }));
   read_engine_files(subject, paths, read_containerd_config, containerd);
   if (const auto running = containerd.state ? std::nullopt : subject.processes_named("containerd")) {
     containerd.state = running->empty() ? EngineState::Stopped : EngineState::Running;
@@ -148,7 +158,8 @@ void probe_containers(const Subject& subject, const std::string& repository, Hos
   probe_toolkit(subject, repository, toolkit);
   read_container_versions(toolkit_version.get().output, host);
   for (const InstalledPackage& package : toolkit.packages) {
-    keep_first(toolkit.version, package.name.starts_with(toolkit_package) ? std::optional(package.version) : std::nullopt);
+    keep_first(toolkit.version,
+               package.name.starts_with(toolkit_package) ? std::optional(package.version) : std::nullopt);
   }
   finish_docker(host);
   if (!podman.empty()) {

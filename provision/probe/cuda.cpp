@@ -26,7 +26,8 @@ Strings environment_roots(const Machine& machine) {
 Strings candidate_roots(const Machine& machine, const std::string& nvcc) {
   Strings roots = machine.list("/usr/local", "cuda");
   append(roots, machine.list("/opt", "cuda"));
-  append(roots, {machine.variable("CUDA_HOME"), machine.variable("CUDA_PATH"), machine.variable("CUDA_ROOT"), "/usr"});
+  append(roots, {machine.variable("CUDA_HOME"), machine.variable("CUDA_PATH"), machine.variable("CUDA_ROOT"),
+                 "/usr"});
   append(roots, environment_roots(machine));
   roots.push_back(nvcc.empty() ? "" : folder_name(folder_name(machine.resolve(nvcc))));
   Strings found;
@@ -53,15 +54,18 @@ std::optional<Version> file_version(const Machine& machine, const std::string& l
 }
 
 /// A folder's name is never taken for its version: an uninstalled toolkit leaves the folder behind.
-std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& root, const std::string& shell_nvcc) {
+std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& root,
+                                  const std::string& shell_nvcc) {
   const Machine& machine = subject.machine;
   std::optional<Toolkit> toolkit;
-  Diagnostics().attempt([&] { toolkit = read_version_json(parse_json(machine.text(root + "/version.json"), "")); });
+  Diagnostics().attempt(
+      [&] { toolkit = read_version_json(parse_json(machine.text(root + "/version.json"), "")); });
   keep_first(toolkit, read_version_text(machine.text(root + "/version.txt")));
   const std::string nvcc = root + "/bin/nvcc";
   if (machine.exists(nvcc)) {
     keep_first(toolkit, {Toolkit()});
-    if (const auto said = toolkit->nvcc ? std::nullopt : read_nvcc(subject.start({nvcc, "-V"}).get().output)) {
+    if (const auto said =
+            toolkit->nvcc ? std::nullopt : read_nvcc(subject.start({nvcc, "-V"}).get().output)) {
       keep_first(toolkit->version, said->version);
       toolkit->nvcc = said->nvcc;
     }
@@ -76,7 +80,8 @@ std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& roo
     return std::nullopt;
   }
   for (const std::string& folder : toolkit->version ? Strings() : folders_in(machine, root, "include")) {
-    keep_first(toolkit->version, read_version_text(machine.text(folder + "/cuda.h")).value_or(Toolkit()).version);
+    keep_first(toolkit->version,
+               read_version_text(machine.text(folder + "/cuda.h")).value_or(Toolkit()).version);
   }
   if (toolkit->cudart) {
     keep_first(toolkit->version, {toolkit->cudart->series()});
@@ -125,7 +130,8 @@ void probe_cudnn(const Subject& subject, const Strings& roots, HostFacts& host) 
   for (size_t i = 0; i < folders.size(); ++i) {
     for (const std::string& library : machine.list(folders[i], "libcudnn.so.")) {
       const std::string path = machine.resolve(library);
-      if (!machine.exists(path) || first_where(host.cudnn, [&](const Cudnn& other) { return other.path == path; }) != nullptr) {
+      if (!machine.exists(path) ||
+          first_where(host.cudnn, [&](const Cudnn& other) { return other.path == path; }) != nullptr) {
         continue;
       }
       const std::string name = file_name(library);
@@ -133,12 +139,15 @@ void probe_cudnn(const Subject& subject, const Strings& roots, HostFacts& host) 
       if (taken) {
         sonames.push_back(name);
       }
-      host.cudnn.push_back({cudnn_version(machine, library), path, machine.is_local() ? std::optional(taken) : std::nullopt});
+      host.cudnn.push_back(
+          {cudnn_version(machine, library), path, machine.is_local() ? std::optional(taken) : std::nullopt});
     }
   }
   for (const std::string& root : roots) {
     const auto header = cudnn_header_in(machine, root);
-    if (header && first_where(host.cudnn, [&](const Cudnn& other) { return other.version == header->version; }) == nullptr) {
+    if (header && first_where(host.cudnn, [&](const Cudnn& other) {
+                    return other.version == header->version;
+                  }) == nullptr) {
       host.cudnn.push_back(*header);
     }
   }
@@ -156,7 +165,9 @@ void probe_cuda(const Subject& subject, HostFacts& host) {
   }
   // The shell's nvcc may be a wrapper or a compiler cache, outside any toolkit.
   const auto is_active = [](const Toolkit& toolkit) { return toolkit.active.value_or(false); };
-  if (auto said = first_where(host.toolkits, is_active) == nullptr ? read_nvcc(subject.start({nvcc, "-V"}).get().output) : std::nullopt) {
+  if (auto said = first_where(host.toolkits, is_active) == nullptr
+                      ? read_nvcc(subject.start({nvcc, "-V"}).get().output)
+                      : std::nullopt) {
     said->path = folder_name(nvcc);
     said->active = true;
     host.toolkits.push_back(std::move(*said));

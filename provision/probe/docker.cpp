@@ -27,7 +27,9 @@ std::string docker_endpoint(const Machine& machine) {
   std::string endpoint = machine.variable("DOCKER_HOST");
   std::string context = machine.variable("DOCKER_CONTEXT");
   keep_first(context, json_file(machine, folder + "/config.json")["currentContext"].text);
-  keep_first(endpoint, json_file(machine, folder + "/contexts/meta/" + sha256(context) + "/meta.json")["Endpoints"]["docker"]["Host"].text);
+  keep_first(endpoint, json_file(machine, folder + "/contexts/meta/" + sha256(context) +
+                                              "/meta.json")["Endpoints"]["docker"]["Host"]
+                           .text);
   return matches("^unix://(?:/var)?/run/docker.sock$", endpoint) ? "" : endpoint;
 }
 
@@ -37,11 +39,13 @@ class DockerFiles {
   explicit DockerFiles(const Subject& subject)
       : machine_(subject.machine), client_(subject.program("docker")), endpoint_(docker_endpoint(machine_)) {
     constexpr size_t longest_shim = 4096;
-    if (file_name(machine_.resolve(client_)) == "podman" || matches(R"(^exec \S*podman )", machine_.read(client_, longest_shim).bytes)) {
+    if (file_name(machine_.resolve(client_)) == "podman" ||
+        matches(R"(^exec \S*podman )", machine_.read(client_, longest_shim).bytes)) {
       client_.clear();
     }
     for (const std::string& home : machine_.is_local() ? Strings() : machine_.list("/home")) {
-      if (machine_.exists(home + "/.config/docker/daemon.json") || machine_.exists(home + "/.config/systemd/user/docker.service")) {
+      if (machine_.exists(home + "/.config/docker/daemon.json") ||
+          machine_.exists(home + "/.config/systemd/user/docker.service")) {
         keep_first(rootless_config_, home + "/.config");
       }
     }
@@ -56,25 +60,33 @@ class DockerFiles {
 
   [[nodiscard]] bool is_installed() const {
     return !client_.empty() || !machine_.system_program("dockerd").empty() ||
-           (!machine_.is_local() && (flavor() != EngineFlavor::Rootful || machine_.exists(system_daemon_json)));
+           (!machine_.is_local() &&
+            (flavor() != EngineFlavor::Rootful || machine_.exists(system_daemon_json)));
   }
 
   [[nodiscard]] EngineFlavor flavor() const {
     const bool near = matches(R"(^(?:$|unix://|tcp://(?:localhost|127\.0\.0\.1):))", endpoint_);
     // In a container that was handed the socket, the daemon's files are the host's.
-    if (!near || (endpoint_.empty() && matches(R"( (?:/var)?/run/docker\.sock )", machine_.text("/proc/self/mountinfo")) && machine_.exists("/.dockerenv"))) {
+    if (!near || (endpoint_.empty() &&
+                  matches(R"( (?:/var)?/run/docker\.sock )", machine_.text("/proc/self/mountinfo")) &&
+                  machine_.exists("/.dockerenv"))) {
       return EngineFlavor::Remote;
     }
     const bool no_daemon = machine_.system_program("dockerd").empty();
-    if (contains(endpoint_, "/.docker/desktop/") || contains(machine_.resolve("/usr/bin/docker"), "docker-desktop") ||
-        (no_daemon && (machine_.exists("/opt/docker-desktop") || machine_.exists("/mnt/wsl/docker-desktop")))) {
+    if (contains(endpoint_, "/.docker/desktop/") ||
+        contains(machine_.resolve("/usr/bin/docker"), "docker-desktop") ||
+        (no_daemon &&
+         (machine_.exists("/opt/docker-desktop") || machine_.exists("/mnt/wsl/docker-desktop")))) {
       return EngineFlavor::Desktop;
     }
-    if (no_daemon && (machine_.exists(snap_metadata) || machine_.exists(snap_daemon_json) || machine_.exists("/snap/bin/docker"))) {
+    if (no_daemon && (machine_.exists(snap_metadata) || machine_.exists(snap_daemon_json) ||
+                      machine_.exists("/snap/bin/docker"))) {
       return EngineFlavor::Snap;
     }
-    const bool only_rootless = !machine_.is_local() && !rootless_config_.empty() && !machine_.exists(system_daemon_json) && !machine_.exists("/run/docker.sock");
-    return only_rootless || contains(endpoint_, "/run/user/") ? EngineFlavor::Rootless : EngineFlavor::Rootful;
+    const bool only_rootless = !machine_.is_local() && !rootless_config_.empty() &&
+                               !machine_.exists(system_daemon_json) && !machine_.exists("/run/docker.sock");
+    return only_rootless || contains(endpoint_, "/run/user/") ? EngineFlavor::Rootless
+                                                              : EngineFlavor::Rootful;
   }
 
   [[nodiscard]] std::string settings_path(EngineFlavor flavor) const {
@@ -91,13 +103,16 @@ class DockerFiles {
   std::string rootless_config_;
 };
 
-std::optional<RunningProgram> find_daemon(const Subject& subject, const std::string& endpoint, bool rootless) {
+std::optional<RunningProgram> find_daemon(const Subject& subject, const std::string& endpoint,
+                                          bool rootless) {
   const std::int64_t user = subject.machine.status("/proc/self").value_or(FileStatus()).owner;
-  for (const RunningProgram& daemon : subject.processes_named("dockerd").value_or(std::vector<RunningProgram>())) {
+  for (const RunningProgram& daemon :
+       subject.processes_named("dockerd").value_or(std::vector<RunningProgram>())) {
     const std::string socket = capture(R"((unix://\S+))", daemon.arguments);
     const bool usual = socket.empty() || socket.ends_with("/run/docker.sock");
     const bool owned = !subject.machine.is_local() || daemon.owner == (rootless ? user : 0);
-    if ((!endpoint.empty() && contains(daemon.arguments, endpoint)) || (usual && owned && (endpoint.empty() || rootless))) {
+    if ((!endpoint.empty() && contains(daemon.arguments, endpoint)) ||
+        (usual && owned && (endpoint.empty() || rootless))) {
       return daemon;
     }
   }
@@ -105,7 +120,8 @@ std::optional<RunningProgram> find_daemon(const Subject& subject, const std::str
 }
 
 /// dockerd looks for NVIDIA's hook once, when it starts.
-std::optional<bool> started_before(const Machine& machine, const RunningProgram& daemon, const std::string& hook) {
+std::optional<bool> started_before(const Machine& machine, const RunningProgram& daemon,
+                                   const std::string& hook) {
   const auto boot = parse_integer(capture(R"(^btime (\d+))", machine.text("/proc/stat")));
   const auto ticks = parse_integer(capture(R"(\) (?:\S+ ){19}(\d+))", machine.text(daemon.folder + "/stat")));
   const auto file = machine.status(hook);
@@ -126,7 +142,8 @@ void read_info(const Subject& subject, const Outcome& outcome, HostFacts& host) 
   }
 }
 
-void finish_docker_probe(const Subject& subject, const DockerFiles& files, const Outcome& info, HostFacts& host) {
+void finish_docker_probe(const Subject& subject, const DockerFiles& files, const Outcome& info,
+                         HostFacts& host) {
   const Machine& machine = subject.machine;
   Engine& docker = host.engine(EngineKind::Docker);
   docker.path = files.client();
@@ -140,9 +157,13 @@ void finish_docker_probe(const Subject& subject, const DockerFiles& files, const
   if (docker.flavor == EngineFlavor::Snap) {
     keep_first(docker.version, version_in(labelled("version", machine.text(snap_metadata))));
   } else if (!docker.version) {
-    for (const InstalledPackage& package : subject.packages({"docker-ce", "docker.io", "moby-engine", "docker"})) {
+    for (const InstalledPackage& package :
+         subject.packages({"docker-ce", "docker.io", "moby-engine", "docker"})) {
       // Debian's "docker" is a desktop applet.
-      docker.version = std::max(docker.version, package.name == "docker" && machine.exists("/etc/debian_version") ? std::nullopt : std::optional(package.version));
+      docker.version =
+          std::max(docker.version, package.name == "docker" && machine.exists("/etc/debian_version")
+                                       ? std::nullopt
+                                       : std::optional(package.version));
     }
   }
   const auto daemon = find_daemon(subject, files.endpoint(), docker.flavor == EngineFlavor::Rootless);
@@ -153,7 +174,8 @@ void finish_docker_probe(const Subject& subject, const DockerFiles& files, const
   });
   const ContainerToolkit& toolkit = host.container_toolkit;
   if (daemon) {
-    docker.started_before_hook = started_before(machine, *daemon, toolkit.hook.empty() ? toolkit.cdi_hook : toolkit.hook);
+    docker.started_before_hook =
+        started_before(machine, *daemon, toolkit.hook.empty() ? toolkit.cdi_hook : toolkit.hook);
   }
 }
 
@@ -163,7 +185,8 @@ std::function<void(HostFacts&)> start_docker_probe(const Subject& subject) {
   const DockerFiles files(subject);
   // Another machine's daemon is not contacted.
   const std::string client = files.flavor() == EngineFlavor::Remote ? "" : files.client();
-  return [&subject, files, info = subject.start({client, "info", "--format", "{{json .}}"}).share()](HostFacts& host) {
+  return [&subject, files,
+          info = subject.start({client, "info", "--format", "{{json .}}"}).share()](HostFacts& host) {
     if (files.is_installed()) {
       finish_docker_probe(subject, files, info.get(), host);
     }

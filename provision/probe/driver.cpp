@@ -13,7 +13,8 @@ constexpr const char* nvswitch_class = "0680";
 
 void probe_fabric_manager(const Subject& subject, FabricManager& fabric) {
   fabric.path = subject.program("nv-fabricmanager");
-  fabric.version = driver_number(capture("version is *:(.*)", subject.start({fabric.path, "--version"}).get().output));
+  fabric.version =
+      driver_number(capture("version is *:(.*)", subject.start({fabric.path, "--version"}).get().output));
   // The kernel keeps 15 characters of a program's name.
   if (const auto running = subject.processes_named("nv-fabricmanage")) {
     fabric.running = !running->empty();
@@ -30,7 +31,9 @@ void probe_pci(const Subject& subject, HostFacts& host) {
     if (machine.text(device + "/vendor") != "0x10de") {
       continue;
     }
-    const auto digits = [&](const char* file) { return capture("^0x([0-9a-f]{4})", machine.text(device + file)); };
+    const auto digits = [&](const char* file) {
+      return capture("^0x([0-9a-f]{4})", machine.text(device + file));
+    };
     const std::string bound = file_name(machine.resolve(device + "/driver"));
     const HostGpu gpu{.bus = bus_address(file_name(device)),
                       .pci_id = "10de:" + digits("/device"),
@@ -57,7 +60,8 @@ void probe_module(const Machine& machine, HostFacts& host) {
   }
   if (machine.exists("/proc/modules") || machine.can_list("/sys/module")) {
     Strings& loaded = driver.loaded_modules.emplace();
-    const std::string names = machine.text("/proc/modules") + "\n" + join(texts_of(machine.list("/sys/module"), file_name), "\n");
+    const std::string names =
+        machine.text("/proc/modules") + "\n" + join(texts_of(machine.list("/sys/module"), file_name), "\n");
     for (const Strings& name : find_matches(R"(^(nvidia\w*|nouveau)\b)", names)) {
       add_unique(loaded, name.front());
     }
@@ -69,7 +73,8 @@ void probe_module(const Machine& machine, HostFacts& host) {
     return;
   }
   // Debian names it nvidia-current, or after its branch. The kernel's own nvidia-wmi-ec-backlight is not it.
-  if (const std::string index = machine.text("/lib/modules/" + host.os.kernel + "/modules.dep"); !index.empty()) {
+  if (const std::string index = machine.text("/lib/modules/" + host.os.kernel + "/modules.dep");
+      !index.empty()) {
     driver.module_on_disk = matches(R"(/nvidia(?:-(?:current|open|tesla|legacy|\d+)[\w-]*)?\.ko)", index);
   }
 }
@@ -81,7 +86,8 @@ void probe_libraries(const Subject& subject, HostFacts& host) {
     Strings folders = subject.library_folders(name);
     add_unique(folders, std::string(wsl_libraries));
     // These belong to a toolkit, and say nothing of the driver.
-    std::erase_if(folders, [](const std::string& folder) { return matches("/(?:compat|stubs)(?:/|$)", folder); });
+    std::erase_if(folders,
+                  [](const std::string& folder) { return matches("/(?:compat|stubs)(?:/|$)", folder); });
     for (const std::string& folder : folders) {
       const Strings files = machine.list(folder, name);
       const std::string link = folder + "/" += name + "1";
@@ -120,7 +126,11 @@ void probe_driver(const Subject& subject, HostFacts& host) {
   }
   driver.modprobe_path = subject.program("nvidia-modprobe");
   const auto query = [&](const char* more) {
-    return subject.start({driver.smi_path, std::string("--query-gpu=index,name,uuid,pci.bus_id,pci.device_id,driver_version,memory.total") + more, "--format=csv"});
+    return subject.start(
+        {driver.smi_path,
+         std::string("--query-gpu=index,name,uuid,pci.bus_id,pci.device_id,driver_version,memory.total") +
+             more,
+         "--format=csv"});
   };
   // The table alone has the CUDA version, and the query alone has whole names.
   auto table = subject.start({driver.smi_path});

@@ -32,7 +32,8 @@ struct Subject {
   /// Where the loader looks without LD_LIBRARY_PATH: the cache's folders for such libraries, then its own.
   [[nodiscard]] Strings library_folders(std::string_view prefix) const;
   /// Runs `read` on the file's text, and records why it could not. Empty when there is no such file.
-  std::optional<SettingsFile> read_settings(const std::string& path, const std::function<void(const std::string&)>& read) const;
+  std::optional<SettingsFile> read_settings(const std::string& path,
+                                            const std::function<void(const std::string&)>& read) const;
   /// "no answer in 10 s", or the first line of what a failed tool said.
   [[nodiscard]] std::string complaint(const Outcome& outcome) const;
 };

@@ -13,10 +13,12 @@ HostFacts probe(const Machine& machine, const Catalog& catalog, Duration limit, 
     return host;
   }
   // Side by side, so that a sick host costs one time limit and not one for each tool.
-  auto containers = std::async(std::launch::async, [&subject, facts = host, repository = catalog.tool("toolkit-repository", {}).value]() mutable {
-    probe_containers(subject, repository, facts);
-    return facts;
-  });
+  auto containers = std::async(
+      std::launch::async,
+      [&subject, facts = host, repository = catalog.tool("toolkit-repository", {}).value]() mutable {
+        probe_containers(subject, repository, facts);
+        return facts;
+      });
   probe_driver(subject, host);
   probe_cuda(subject, host);
   HostFacts found = containers.get();

@@ -35,15 +35,17 @@ std::optional<std::vector<RunningProgram>> Subject::processes_named(std::string_
   std::vector<RunningProgram> found;
   for (const std::string& folder : machine.list("/proc")) {
     if (is_digit(folder.back()) && machine.text(folder + "/comm") == name) {
-      found.push_back({folder, machine.status(folder).value_or(FileStatus()).owner,
-                       replace_all(machine.read(folder + "/cmdline").bytes, std::string_view("\0", 1), "\n")});
+      found.push_back(
+          {folder, machine.status(folder).value_or(FileStatus()).owner,
+           replace_all(machine.read(folder + "/cmdline").bytes, std::string_view("\0", 1), "\n")});
     }
   }
   return found;
 }
 
 std::vector<InstalledPackage> Subject::packages(const Strings& names) const {
-  if (const FileContent status = machine.read("/var/lib/dpkg/status", max_package_list_bytes); !status.bytes.empty()) {
+  if (const FileContent status = machine.read("/var/lib/dpkg/status", max_package_list_bytes);
+      !status.bytes.empty()) {
     return read_dpkg_status(status.bytes, names);
   }
   Strings query{program("rpm"), "--query", "--queryformat", R"(%{NAME} %{VERSION}\n)"};
@@ -70,7 +72,8 @@ Strings Subject::library_folders(std::string_view prefix) const {
   return folders;
 }
 
-std::optional<SettingsFile> Subject::read_settings(const std::string& path, const std::function<void(const std::string&)>& read) const {
+std::optional<SettingsFile> Subject::read_settings(
+    const std::string& path, const std::function<void(const std::string&)>& read) const {
   const FileContent content = machine.read(path);
   if (content.state == FileContent::State::Missing) {
     return std::nullopt;
@@ -89,7 +92,8 @@ std::string Subject::complaint(const Outcome& outcome) const {
   if (outcome.end == Outcome::End::Killed) {
     return fmt::format("killed by signal {}", outcome.status);
   }
-  const std::string line = capture(R"((\S.*))", outcome.errors + "\n" + outcome.output).substr(0, max_complaint_bytes);
+  const std::string line =
+      capture(R"((\S.*))", outcome.errors + "\n" + outcome.output).substr(0, max_complaint_bytes);
   return line.empty() ? fmt::format("exit status {} and no output", outcome.status) : line;
 }
 

@@ -11,8 +11,10 @@ constexpr size_t max_libc_bytes = size_t{32} * 1024 * 1024;
 std::string find_arch(const Machine& machine) {
   std::string arch = machine.processor();
   keep_first(arch, machine.text("/proc/sys/kernel/arch"));
-  const bool intel = machine.exists("/lib64/ld-linux-x86-64.so.2") || machine.exists("/usr/lib/x86_64-linux-gnu");
-  const bool arm = machine.exists("/lib/ld-linux-aarch64.so.1") || machine.exists("/usr/lib/aarch64-linux-gnu");
+  const bool intel =
+      machine.exists("/lib64/ld-linux-x86-64.so.2") || machine.exists("/usr/lib/x86_64-linux-gnu");
+  const bool arm =
+      machine.exists("/lib/ld-linux-aarch64.so.1") || machine.exists("/usr/lib/aarch64-linux-gnu");
   return arch.empty() && intel != arm ? name_of(intel ? Arch::X86_64 : Arch::Aarch64) : arch;
 }
 
@@ -58,11 +60,13 @@ void probe_system(const Subject& subject, HostFacts& host) {
   keep_first(host.arch, find_arch(machine));
   os.glibc = find_glibc(subject);
   os.secure_boot = find_secure_boot(machine);
-  if (const std::string enforce = machine.text("/sys/fs/selinux/enforce"); !enforce.empty() || machine.can_list("/sys/fs")) {
+  if (const std::string enforce = machine.text("/sys/fs/selinux/enforce");
+      !enforce.empty() || machine.can_list("/sys/fs")) {
     os.selinux_enforcing = enforce == "1";
   }
-  os.in_container = machine.exists("/.dockerenv") || machine.exists("/run/.containerenv") ||
-                    !(machine.variable("APPTAINER_CONTAINER") + machine.variable("KUBERNETES_SERVICE_HOST")).empty();
+  os.in_container =
+      machine.exists("/.dockerenv") || machine.exists("/run/.containerenv") ||
+      !(machine.variable("APPTAINER_CONTAINER") + machine.variable("KUBERNETES_SERVICE_HOST")).empty();
 }
 
 }  // namespace cudaplan

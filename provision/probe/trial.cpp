@@ -11,7 +11,8 @@
 namespace cudaplan {
 
 std::optional<Strings> image_requirements(const Engine& engine, const std::string& image, Duration limit) {
-  const Outcome outcome = run_process({engine.path, "image", "inspect", "--format", "{{json .Config.Env}}", image}, limit);
+  const Outcome outcome =
+      run_process({engine.path, "image", "inspect", "--format", "{{json .Config.Env}}", image}, limit);
   Node variables;
   if (!outcome.succeeded() || !Diagnostics().attempt([&] { variables = parse_json(outcome.output, ""); }) ||
       variables.kind == Node::Kind::Map) {
@@ -26,7 +27,8 @@ std::optional<Strings> image_requirements(const Engine& engine, const std::strin
   return requirements;
 }
 
-Trial try_container(const Engine& engine, const std::string& gpu_flags, const std::string& image, Duration limit) {
+Trial try_container(const Engine& engine, const std::string& gpu_flags, const std::string& image,
+                    Duration limit) {
   const std::string name = fmt::format("cudaplan-doctor-{:08x}", std::random_device()());
   Strings command{file_name(engine.path), "run", "--rm", "--network", "none"};
   append(command, words(gpu_flags));

@@ -11,6 +11,7 @@ namespace cudaplan {
 std::optional<Strings> image_requirements(const Engine& engine, const std::string& image, Duration limit);
 
 /// Runs `nvidia-smi -L` in a container without a network. The engine may pull the image.
-Trial try_container(const Engine& engine, const std::string& gpu_flags, const std::string& image, Duration limit);
+Trial try_container(const Engine& engine, const std::string& gpu_flags, const std::string& image,
+                    Duration limit);
 
 }  // namespace cudaplan

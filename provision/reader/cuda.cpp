@@ -35,7 +35,9 @@ std::optional<Toolkit> read_version_text(std::string_view text) {
 }
 
 std::optional<Version> read_cudnn_header(std::string_view text) {
-  const auto define = [&](const std::string& name) { return capture("#define CUDNN_" + name + R"([ \t]+(\d+))", text); };
+  const auto define = [&](const std::string& name) {
+    return capture("#define CUDNN_" + name + R"([ \t]+(\d+))", text);
+  };
   return Version::parse(fmt::format("{}.{}.{}", define("MAJOR"), define("MINOR"), define("PATCHLEVEL")));
 }
 

@@ -37,9 +37,11 @@ Node docker_text_as_json(std::string_view text) {
 }
 
 bool read_docker_failure(std::string_view text, HostFacts& host) {
-  const std::string denied = capture(R"(((?i:permission denied) while trying to connect to the (?i:docker)[^"\n]*))", text);
+  const std::string denied =
+      capture(R"(((?i:permission denied) while trying to connect to the (?i:docker)[^"\n]*))", text);
   const std::string stopped = capture(
-      R"(((?:Cannot connect to the Docker daemon|failed to connect to the docker API|The command 'docker' could not be found in this WSL)[^"\n]*))", text);
+      R"(((?:Cannot connect to the Docker daemon|failed to connect to the docker API|The command 'docker' could not be found in this WSL)[^"\n]*))",
+      text);
   if (denied.empty() && stopped.empty()) {
     return false;
   }
@@ -79,7 +81,8 @@ bool read_docker_json(const Node& info, HostFacts& host) {
   docker.kernel = info["KernelVersion"].text;
   docker.runtimes = texts_of(info["Runtimes"].items, &Node::key);
   docker.cgroup_version = info["CgroupVersion"].text;
-  docker.cdi_devices = texts_of(info["DiscoveredDevices"].items, [](const Node& device) { return device["ID"].text; });
+  docker.cdi_devices =
+      texts_of(info["DiscoveredDevices"].items, [](const Node& device) { return device["ID"].text; });
   if (contains(info["OperatingSystem"].text, "Docker Desktop")) {
     docker.flavor = EngineFlavor::Desktop;
   } else if (info["DockerRootDir"].text.starts_with("/var/snap/")) {
@@ -88,7 +91,8 @@ bool read_docker_json(const Node& info, HostFacts& host) {
     docker.flavor = has(security, "name=rootless") ? EngineFlavor::Rootless : EngineFlavor::Rootful;
   }
   docker.reported = EngineSettings{
-      .nvidia_runtime = docker.runtimes.empty() ? std::nullopt : std::optional(has(docker.runtimes, "nvidia")),
+      .nvidia_runtime =
+          docker.runtimes.empty() ? std::nullopt : std::optional(has(docker.runtimes, "nvidia")),
       .nvidia_runtime_path = info["Runtimes"]["nvidia"]["path"].text,
       .default_runtime = info["DefaultRuntime"].text,
       .cgroup_driver = info["CgroupDriver"].text,
@@ -100,8 +104,10 @@ bool read_docker_json(const Node& info, HostFacts& host) {
 
 bool read_container_versions(std::string_view text, HostFacts& host) {
   const auto podman = version_in(capture(R"(^[ \t]*(?:podman|docker) version (\S+)[ \t]*$)", text));
-  const auto containerd = version_in(capture(R"(^[ \t]*containerd (?:\S*/\S+|containerd\S*) (v?\d\S+))", text));
-  const auto toolkit = version_in(capture(R"(NVIDIA Container (?:Toolkit CLI|Runtime(?: Hook)?) version (\S+))", text));
+  const auto containerd =
+      version_in(capture(R"(^[ \t]*containerd (?:\S*/\S+|containerd\S*) (v?\d\S+))", text));
+  const auto toolkit =
+      version_in(capture(R"(NVIDIA Container (?:Toolkit CLI|Runtime(?: Hook)?) version (\S+))", text));
   if (podman) {
     host.engine(EngineKind::Podman).version = podman;
   }
@@ -117,8 +123,11 @@ EngineSettings read_daemon_json(const Node& root) {
     throw InputError({}, "it is not a JSON object", "");
   }
   for (const char* known : {"runtimes", "default-runtime", "features", "cdi-spec-dirs", "exec-opts"}) {
-    if (const Node* item = first_where(root.items, [&](const Node& entry) { return edit_distance(entry.key.substr(0, 32), known) == 1; })) {
-      throw InputError({}, fmt::format("{} is no setting of Docker's; '{}' is", in_quotes(item->key), known), "");
+    if (const Node* item = first_where(root.items, [&](const Node& entry) {
+          return edit_distance(entry.key.substr(0, 32), known) == 1;
+        })) {
+      throw InputError({}, fmt::format("{} is no setting of Docker's; '{}' is", in_quotes(item->key), known),
+                       "");
     }
   }
   require_kind(root, "runtimes", Node::Kind::Map, "an object");
@@ -144,7 +153,8 @@ EngineSettings read_daemon_json(const Node& root) {
 
 EngineSettings read_containers_conf(const Node& root) {
   require_kind(root["engine"], "cdi_spec_dirs", Node::Kind::List, "a list");
-  return {.cdi_dirs = root["engine"]["cdi_spec_dirs"].texts(), .selinux = root["containers"]["label"].boolean()};
+  return {.cdi_dirs = root["engine"]["cdi_spec_dirs"].texts(),
+          .selinux = root["containers"]["label"].boolean()};
 }
 
 EngineSettings read_containerd_config(const Node& root) {

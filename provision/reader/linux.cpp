@@ -44,7 +44,8 @@ bool read_module_version(std::string_view text, HostFacts& host) {
   const auto found = find_match(R"(NVRM version: (.*?) (\d{3}\.\d+(?:\.\d+)?)(?: |$))", text);
   if (found) {
     keep_first(host.driver.module_version, Version::parse(found->back()));
-    host.driver.module_flavor = contains(found->front(), "Open") ? ModuleFlavor::Open : ModuleFlavor::Proprietary;
+    host.driver.module_flavor =
+        contains(found->front(), "Open") ? ModuleFlavor::Open : ModuleFlavor::Proprietary;
     keep_first(host.arch, capture(R"(\b(x86_64|aarch64|ppc64le)\b)", found->front()));
   }
   return found.has_value();
@@ -95,7 +96,8 @@ Strings cached_libraries(std::string_view cache, std::string_view prefix) {
   const size_t end = std::min(header_size + word_at(cache, magic.size()) * entry_size, cache.size());
   Strings paths;
   for (size_t at = header_size; at + entry_size <= end; at += entry_size) {
-    if ((word_at(cache, at) & architecture_bits) != 0 && string_at(cache, word_at(cache, at + 4)).starts_with(prefix)) {
+    if ((word_at(cache, at) & architecture_bits) != 0 &&
+        string_at(cache, word_at(cache, at + 4)).starts_with(prefix)) {
       paths.emplace_back(string_at(cache, word_at(cache, at + 8)));
     }
   }

@@ -65,13 +65,15 @@ class PastedText {
   bool read() {
     bool known = false;
     for (const std::string& block : json_blocks(text_)) {
-      if (matches(R"re(\A\{\s*"schema")re", block) || matches(R"re("gpus"\s*:\s*\[|"driver"\s*:\s*\{)re", block)) {
+      if (matches(R"re(\A\{\s*"schema")re", block) ||
+          matches(R"re("gpus"\s*:\s*\[|"driver"\s*:\s*\{)re", block)) {
         return read_facts(block);
       }
       known |= read_json(block);
     }
-    for (const auto reader : {read_pci_listings, read_gpu_information, read_smi, read_module_version, read_os_release,
-                              read_system_tools, read_docker_text, read_container_versions}) {
+    for (const auto reader :
+         {read_pci_listings, read_gpu_information, read_smi, read_module_version, read_os_release,
+          read_system_tools, read_docker_text, read_container_versions}) {
       known |= reader(text_, host_);
     }
     known |= read_cuda();
@@ -82,9 +84,12 @@ class PastedText {
  private:
   bool read_facts(const std::string& block) {
     const size_t start = text_.find(block);
-    const auto lines_before = static_cast<size_t>(std::count(text_.begin(), text_.begin() + static_cast<std::ptrdiff_t>(start), '\n'));
+    const auto lines_before = static_cast<size_t>(
+        std::count(text_.begin(), text_.begin() + static_cast<std::ptrdiff_t>(start), '\n'));
     const Node root = parse_json(std::string(lines_before, '\n') + block, origin_);
-    const auto is_fact = [](const Node& item) { return has(Strings{"gpus", "driver", "os"}, item.key) && item.kind != Node::Kind::Text; };
+    const auto is_fact = [](const Node& item) {
+      return has(Strings{"gpus", "driver", "os"}, item.key) && item.kind != Node::Kind::Text;
+    };
     if (first_where(root.items, is_fact) == nullptr || root.find("frameworks") != nullptr) {
       return false;  // The JSON of another command.
     }
@@ -96,9 +101,11 @@ class PastedText {
     if (contains(block, "\"cdiVersion\"")) {
       return add_spec(block);
     }
-    if (matches(R"re("(?:runtimes|default-runtime|features|exec-opts|cdi-spec-dirs)"\s*:)re", block) && !contains(block, "\"ServerVersion\"")) {
+    if (matches(R"re("(?:runtimes|default-runtime|features|exec-opts|cdi-spec-dirs)"\s*:)re", block) &&
+        !contains(block, "\"ServerVersion\"")) {
       Engine& docker = host_.engine(EngineKind::Docker);
-      record_fault(docker.file.emplace(SettingsFile{origin_}), [&] { docker.configured = read_daemon_json(parse_json(block, "")); });
+      record_fault(docker.file.emplace(SettingsFile{origin_}),
+                   [&] { docker.configured = read_daemon_json(parse_json(block, "")); });
       return true;
     }
     Node root;
@@ -110,7 +117,8 @@ class PastedText {
     if (!toolkit) {
       return false;
     }
-    Toolkit* same = first_where(host_.toolkits, [&](const Toolkit& other) { return other.version == toolkit->version; });
+    Toolkit* same =
+        first_where(host_.toolkits, [&](const Toolkit& other) { return other.version == toolkit->version; });
     Toolkit& known = same != nullptr ? *same : host_.toolkits.emplace_back(*toolkit);
     keep_first(known.update, toolkit->update);
     keep_first(known.nvcc, toolkit->nvcc);
@@ -124,7 +132,8 @@ class PastedText {
       known |= add_toolkit(read_nvcc(block));
     }
     const auto cudnn = read_cudnn_header(text_);
-    if (cudnn && first_where(host_.cudnn, [&](const Cudnn& other) { return other.version == cudnn; }) == nullptr) {
+    if (cudnn &&
+        first_where(host_.cudnn, [&](const Cudnn& other) { return other.version == cudnn; }) == nullptr) {
       host_.cudnn.push_back({cudnn});
     }
     return known || cudnn;
@@ -136,7 +145,8 @@ class PastedText {
     }
     std::string toml;
     for (const std::string_view line : split(text_, '\n')) {
-      toml.append(matches(R"(^\s*(?:\[[\w.-]+\]?$|[a-z][a-z-]* *=|"[^"]*",?$|\]$))", line) ? line : "").append("\n");
+      toml.append(matches(R"(^\s*(?:\[[\w.-]+\]?$|[a-z][a-z-]* *=|"[^"]*",?$|\]$))", line) ? line : "")
+          .append("\n");
     }
     SettingsFile file{origin_};
     RuntimeConfig& config = host_.container_toolkit.config;
@@ -182,15 +192,17 @@ void record_fault(SettingsFile& file, const std::function<void()>& read) {
     read();
   } catch (const InputError& error) {
     const Diagnostic& fault = error.faults().front();
-    file.fault = fault.position.line == 0 ? fault.cause : fmt::format("line {}: {}", fault.position.line, fault.cause);
+    file.fault =
+        fault.position.line == 0 ? fault.cause : fmt::format("line {}: {}", fault.position.line, fault.cause);
   }
 }
 
 void read_pasted(std::string_view bytes, const std::string& origin, HostFacts& host) {
   if (!PastedText(as_printed(bytes, origin), origin, host).read()) {
-    throw InputError({origin}, "this holds no output that cudaplan knows",
-                     "paste the output of nvidia-smi, nvcc -V, lspci -nn, lshw -C display, ubuntu-drivers devices, "
-                     "docker info or cudaplan probe --json");
+    throw InputError(
+        {origin}, "this holds no output that cudaplan knows",
+        "paste the output of nvidia-smi, nvcc -V, lspci -nn, lshw -C display, ubuntu-drivers devices, "
+        "docker info or cudaplan probe --json");
   }
 }
 

@@ -8,11 +8,13 @@ namespace {
 
 /// "Device 15fc" and "NVIDIA Corporation" are what a tool prints when its table has no name.
 HostGpu described_gpu(const std::string& description) {
-  std::string name = replace_matches(R"( *(?:\[10[dD][eE]:\w{4}\]|\(rev \w+\)|\(prog-if .*\)))", description, "");
+  std::string name =
+      replace_matches(R"( *(?:\[10[dD][eE]:\w{4}\]|\(rev \w+\)|\(prog-if .*\)))", description, "");
   name = trim(replace_matches("^ *(?i:NVIDIA Corporation)", name, ""));
   std::string device = capture(R"(\b10de:([0-9a-f]{4})\b)", lower(description));
   keep_first(device, capture("^Device ([0-9a-f]{4})$", name));
-  return {.name = matches("^(?:Device|10de:)", name) ? "" : name, .pci_id = device.empty() ? "" : "10de:" + device};
+  return {.name = matches("^(?:Device|10de:)", name) ? "" : name,
+          .pci_id = device.empty() ? "" : "10de:" + device};
 }
 
 bool read_lspci(std::string_view text, HostFacts& host) {
@@ -22,7 +24,8 @@ bool read_lspci(std::string_view text, HostFacts& host) {
   for (const std::string& block : blocks) {
     const Strings parts = find_match(device_line, block).value_or(Strings(4));
     const std::string pci_class = parts[2].empty() ? capture("^([0-9a-f]{4})$", parts[1]) : parts[2];
-    const bool is_gpu = is_gpu_class(pci_class) || matches("^(?:VGA compatible|3D|Display) controller", parts[1]);
+    const bool is_gpu =
+        is_gpu_class(pci_class) || matches("^(?:VGA compatible|3D|Display) controller", parts[1]);
     if (is_gpu) {
       add_unique(host.examined, Topic::Gpus);
     }

@@ -23,11 +23,13 @@ bool read_smi_versions(std::string_view text, HostDriver& driver) {
 
 /// A GPU's first line is index, name and mode; the next has its memory, and a third its MIG mode.
 void read_table_gpus(std::string_view text, HostFacts& host) {
-  const std::string first_line = R"(^\s*\| +(\d+) +([^|]*?[^| ]) +(On|Off|N/A|WDDM|TCC|MCDM) *\| *(\S+:\S+|N/A) )";
+  const std::string first_line =
+      R"(^\s*\| +(\d+) +([^|]*?[^| ]) +(On|Off|N/A|WDDM|TCC|MCDM) *\| *(\S+:\S+|N/A) )";
   for (std::string block : blocks_starting(first_line, text)) {
     const Strings cells = find_match(first_line, block).value_or(Strings(4));
     block.resize(std::min(block.find("+--"), block.size()));
-    HostGpu gpu{.name = stated_value(cells[1]), .index = parse_integer(cells[0]), .bus = bus_address(cells[3])};
+    HostGpu gpu{
+        .name = stated_value(cells[1]), .index = parse_integer(cells[0]), .bus = bus_address(cells[3])};
     if (has(Strings{"WDDM", "TCC", "MCDM"}, cells[2])) {
       gpu.driver_model = cells[2];
     }
@@ -64,7 +66,8 @@ bool read_gpu_list(std::string_view text, HostFacts& host) {
 bool read_bare_csv(std::string_view text, HostFacts& host) {
   const auto rows = find_matches(
       R"(^[ \t]*(?:\d+, )?((?:(?:NVIDIA )?(?:GeForce|Tesla|Quadro|TITAN) |NVIDIA (?:RTX|[A-Z]{1,2}\d))[\w -]{1,40}))"
-      R"(((?:, (?:[\d\[]|GPU-)[^,\n]*)*)$)", text);
+      R"(((?:, (?:[\d\[]|GPU-)[^,\n]*)*)$)",
+      text);
   std::int64_t index = 0;
   for (const Strings& row : rows) {
     add_gpu(host, {.name = std::string(trim(row[0])), .index = index++});
@@ -79,8 +82,11 @@ bool read_smi_failure(std::string_view text, HostDriver& driver) {
     const char* pattern;  // Its group is the detail.
   };
   static constexpr std::array<Shape, 9> shapes{{
-      {SmiFailure::DriverNotLoaded, "(?:NVIDIA-SMI has failed because it couldn.{1,3}t communicate|Failed to initialize NVML: Driver Not Loaded)()"},
-      {SmiFailure::VersionMismatch, R"(Driver/library version mismatch(?:\s+NVML library version: ([\d.]+))?)"},
+      {SmiFailure::DriverNotLoaded,
+       "(?:NVIDIA-SMI has failed because it couldn.{1,3}t communicate|Failed to initialize NVML: Driver Not "
+       "Loaded)()"},
+      {SmiFailure::VersionMismatch,
+       R"(Driver/library version mismatch(?:\s+NVML library version: ([\d.]+))?)"},
       {SmiFailure::LibraryMissing, "NVIDIA-SMI couldn.{1,3}t find (?:libnvidia-ml|nvml)()"},
       {SmiFailure::DeviceHandle, R"(Unable to determine the device handle for GPU ?(?:\d+: )?(\S*[^:\s]))"},
       {SmiFailure::NoDevices, R"(^[ \t]*No devices (?:were )?found())"},
@@ -91,7 +97,8 @@ bool read_smi_failure(std::string_view text, HostDriver& driver) {
   }};
   for (const Shape& shape : shapes) {
     if (const auto found = find_match(std::string("(") + shape.pattern + ".*)", text)) {
-      keep_first(driver.error, {SmiError{shape.code, join(words(printable(found->front())), " "), found->back()}});
+      keep_first(driver.error,
+                 {SmiError{shape.code, join(words(printable(found->front())), " "), found->back()}});
       return true;
     }
   }

@@ -52,7 +52,8 @@ Strings csv_cells(std::string_view line) {
 bool read_csv_row(const CsvRow& row, std::int64_t position, HostFacts& host) {
   const std::string bus = bus_address(row({"pci.bus_id", "gpu_bus_id"}));
   if (const auto pid = parse_integer(row({"pid"}))) {
-    const HostGpu* gpu = first_where(host.gpus, [&](const HostGpu& known) { return !bus.empty() && known.bus == bus; });
+    const HostGpu* gpu =
+        first_where(host.gpus, [&](const HostGpu& known) { return !bus.empty() && known.bus == bus; });
     add_process(host, {.pid = *pid,
                        .name = row({"process_name", "name"}),
                        .gpu = gpu != nullptr ? gpu->index : std::nullopt,
@@ -85,7 +86,8 @@ bool read_smi_log(std::string_view text, HostFacts& host) {
   const Strings blocks = blocks_starting(R"(^[ \t]*GPU [0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7} *$)", text);
   std::int64_t index = 0;
   for (const std::string& block : blocks) {
-    const std::string memory = section_under("FB Memory Usage", replace_matches(R"(^ {8,}FB Memory Usage)", block, ""));
+    const std::string memory =
+        section_under("FB Memory Usage", replace_matches(R"(^ {8,}FB Memory Usage)", block, ""));
     const std::string any_memory = memory.empty() ? section_under("FB Memory Usage", block) : memory;
     add_gpu(host, {.name = labelled("Product Name", block),
                    .index = index,
@@ -153,7 +155,8 @@ bool read_smi_csv(std::string_view text, HostFacts& host) {
     const Strings header = csv_cells(lines.front());
     for (size_t i = 1; i < lines.size(); ++i) {
       const Strings cells = csv_cells(lines[i]);
-      if (cells.size() != header.size() || !read_csv_row({header, cells}, static_cast<std::int64_t>(i) - 1, host)) {
+      if (cells.size() != header.size() ||
+          !read_csv_row({header, cells}, static_cast<std::int64_t>(i) - 1, host)) {
         break;
       }
       known = true;

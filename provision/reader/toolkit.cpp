@@ -47,11 +47,12 @@ void read_edits(const Node& edits, CdiSpec& spec) {
 
 RuntimeConfig read_runtime_config(const Node& root) {
   const Node& runtime = root["nvidia-container-runtime"];
-  RuntimeConfig config{.no_cgroups = switch_value(root["nvidia-container-cli"], "no-cgroups"),
-                       .disable_require = switch_value(root, "disable-require"),
-                       .skip_mode_detection = switch_value(root["nvidia-container-runtime-hook"], "skip-mode-detection"),
-                       .spec_dirs = runtime["modes"]["cdi"]["spec-dirs"].texts(),
-                       .cuda_compat_mode = runtime["modes"]["legacy"]["cuda-compat-mode"].text};
+  RuntimeConfig config{
+      .no_cgroups = switch_value(root["nvidia-container-cli"], "no-cgroups"),
+      .disable_require = switch_value(root, "disable-require"),
+      .skip_mode_detection = switch_value(root["nvidia-container-runtime-hook"], "skip-mode-detection"),
+      .spec_dirs = runtime["modes"]["cdi"]["spec-dirs"].texts(),
+      .cuda_compat_mode = runtime["modes"]["legacy"]["cuda-compat-mode"].text};
   if (const Node* mode = runtime.find("mode")) {
     config.mode = mode->text;
   }
@@ -67,7 +68,8 @@ CdiSpec read_cdi_spec(std::string_view text, const std::string& origin) {
                         ? parse_json(text, origin)
                         : parse_yaml(text, origin, diagnostics, most_spec_values).value_or(Node());
   diagnostics.throw_if_any();
-  CdiSpec spec{.version = Version::parse(capture("^v?(.*)", root["cdiVersion"].text)), .kind = root["kind"].text};
+  CdiSpec spec{.version = Version::parse(capture("^v?(.*)", root["cdiVersion"].text)),
+               .kind = root["kind"].text};
   if (!spec.version || spec.version->size() != 3) {
     throw InputError({}, "it has no valid cdiVersion", "");
   }
@@ -107,11 +109,15 @@ std::vector<InstalledPackage> read_dpkg_status(std::string_view text, const Stri
 }
 
 std::optional<bool> was_upgraded(std::string_view log, const std::string& package) {
-  const auto entries = find_matches(R"( (install|upgrade|Installed:|Upgrade:|Reinstall:) )" + literal_pattern(package) + R"((?:[: ]|-\d))", log);
-  return entries.empty() ? std::nullopt : std::optional(!lower(entries.back().front()).starts_with("install"));
+  const auto entries = find_matches(
+      R"( (install|upgrade|Installed:|Upgrade:|Reinstall:) )" + literal_pattern(package) + R"((?:[: ]|-\d))",
+      log);
+  return entries.empty() ? std::nullopt
+                         : std::optional(!lower(entries.back().front()).starts_with("install"));
 }
 
-std::vector<AptSource> read_apt_sources(std::string_view text, const std::string& path, const std::string& origin) {
+std::vector<AptSource> read_apt_sources(std::string_view text, const std::string& path,
+                                        const std::string& origin) {
   std::vector<AptSource> sources;
   const auto add = [&](std::string address, const std::string& key) {
     address.resize(address.find_last_not_of('/') + 1);

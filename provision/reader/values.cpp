@@ -37,7 +37,8 @@ int name_rank(const std::string& name) {
 
 std::string stated_value(std::string_view text) {
   text = trim(text);
-  const bool absent = text.starts_with('[') || has(std::array{"N/A", "ERR!", "Not Supported", "Unknown"}, text);
+  const bool absent =
+      text.starts_with('[') || has(std::array{"N/A", "ERR!", "Not Supported", "Unknown"}, text);
   return absent ? "" : std::string(text);
 }
 
@@ -54,7 +55,8 @@ std::optional<std::int64_t> mebibytes(std::string_view text) {
 }
 
 std::string bus_address(std::string_view text) {
-  const auto parts = find_match(R"((?:[0-9a-f]*([0-9a-f]{4}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7]))", lower(text));
+  const auto parts =
+      find_match(R"((?:[0-9a-f]*([0-9a-f]{4}):)?([0-9a-f]{2}:[0-9a-f]{2}\.[0-7]))", lower(text));
   return parts ? fmt::format("{:0>4}:{}", parts->front(), parts->back()) : "";
 }
 

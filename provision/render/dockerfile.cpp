@@ -1,14 +1,14 @@
 #include <fmt/core.h>
 
-#include "document/template.hpp"
 #include "document/quote.hpp"
+#include "document/template.hpp"
 #include "render/render.hpp"
 #include "render/values.hpp"
 
 namespace cudaplan {
 namespace {
 
-const std::string root = "/opt/cudaplan";
+constexpr const char* image_root = "/opt/cudaplan";
 
 std::string json_list(const Strings& values) {
   Strings items;
@@ -23,8 +23,8 @@ std::string run_arguments(const std::string& step) {
   return plain ? step : json_list({"/bin/sh", "-ec", step});
 }
 
-Node path_values(const PathSetting& setting) {
-  std::string value = setting.option + folders_under(root, setting);
+Node env_path_values(const PathSetting& setting) {
+  std::string value = setting.option + folders_under(image_root, setting);
   if (!setting.separator.empty()) {
     value += setting.name == "PATH" ? ":${PATH}"
                                     : fmt::format("${{{0}:+{1}${0}}}", setting.name, setting.separator);
@@ -32,7 +32,7 @@ Node path_values(const PathSetting& setting) {
   return Node::map({{"variable", setting.name}, {"value", value}});
 }
 
-Node variable_values(const TextSetting& setting) {
+Node env_variable_values(const TextSetting& setting) {
   const std::string earlier =
       setting.separator.empty() ? "" : "${" + setting.variable.name + "}" + setting.separator;
   return Node::map(
@@ -50,7 +50,7 @@ Strings requirement_copies(const Project& project) {
                       "there, or list its packages under packages.pip.",
                       in_quotes(file)));
     }
-    copies.push_back(made_of(file, "._-/") && !file.starts_with('-') ? file + " " + file
+    copies.push_back(made_of(file, "._-/") && !file.starts_with('-') ? fmt::format("{0} {0}", file)
                                                                      : json_list({file, file}));
   }
   return copies;
@@ -70,7 +70,7 @@ Generated render_dockerfile(const Plan& plan, const std::string& to_project) {
   const Project& project = plan.project;
   const Stack& stack = plan.stack;
   const std::string workdir = project.workdir.empty() ? "/workspace" : project.workdir;
-  Node values = shell_values(plan, root);
+  Node values = shell_values(plan, image_root);
   append(values.items,
          Node::map(
              {{"base", docker_escaped(stack.base_image)},
@@ -78,8 +78,8 @@ Generated render_dockerfile(const Plan& plan, const std::string& to_project) {
               {"docker_platform", stack.platform.arch == Arch::X86_64 ? "linux/amd64" : "linux/arm64"},
               {"cuda_major",
                stack.cuda && !stack.needs.in_cuda_image ? stack.cuda->version.first(1).text() : ""},
-              {"paths", Node::list(plan.paths, path_values)},
-              {"variables", Node::list(plan.variables, variable_values)},
+              {"paths", Node::list(plan.paths, env_path_values)},
+              {"variables", Node::list(plan.variables, env_variable_values)},
               {"default_home",
                first_where(project.env, [](const Variable& own) { return own.name == "HOME"; }) == nullptr},
               {"has_variables", !plan.variables.empty()},

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "document/template.hpp"
 #include "document/quote.hpp"
+#include "document/template.hpp"
 
 namespace cudaplan {
 namespace {

@@ -4,7 +4,8 @@
 
 namespace cudaplan {
 
-std::optional<DriverChoice> choose_driver(const Catalog& catalog, const std::vector<Version>& capabilities, const Version& least) {
+std::optional<DriverChoice> choose_driver(const Catalog& catalog, const std::vector<Version>& capabilities,
+                                          const Version& least) {
   std::vector<ModuleFlavor> modules;
   for (const Version& capability : capabilities) {
     if (const auto& only = catalog.generation(capability).only_module) {
@@ -14,9 +15,11 @@ std::optional<DriverChoice> choose_driver(const Catalog& catalog, const std::vec
   for (const DriverPackages& row : catalog.driver_packages()) {
     const auto is_supported = [&](const Version& capability) {
       const Generation& generation = catalog.generation(capability);
-      return !generation.jetpack && generation.first_driver <= row.branch && row.branch <= generation.last_driver.value_or(row.branch);
+      return !generation.jetpack && generation.first_driver <= row.branch &&
+             row.branch <= generation.last_driver.value_or(row.branch);
     };
-    if (modules.size() < 2 && driver_reaches(catalog, row.branch, least) && std::all_of(capabilities.begin(), capabilities.end(), is_supported)) {
+    if (modules.size() < 2 && driver_reaches(catalog, row.branch, least) &&
+        std::all_of(capabilities.begin(), capabilities.end(), is_supported)) {
       return DriverChoice{&row, modules.empty() ? ModuleFlavor::Open : modules.front()};
     }
   }

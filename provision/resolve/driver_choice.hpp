@@ -9,8 +9,9 @@ struct DriverChoice {
   ModuleFlavor module;
 };
 
-/// The best branch, from `least` on, that supports every one of these capabilities, and the kernel module that
-/// they need. Empty when no one driver serves them all.
-std::optional<DriverChoice> choose_driver(const Catalog& catalog, const std::vector<Version>& capabilities, const Version& least);
+/// The best branch, from `least` on, that supports every one of these capabilities, and the kernel module
+/// that they need. Empty when no one driver serves them all.
+std::optional<DriverChoice> choose_driver(const Catalog& catalog, const std::vector<Version>& capabilities,
+                                          const Version& least);
 
 }  // namespace cudaplan

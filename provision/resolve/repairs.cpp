@@ -73,7 +73,7 @@ class RepairFinder {
   }
 
   /// The one door for repairs: nothing is shown that was not resolved with exactly these flags.
-  bool offer(std::string text, Overrides flags) {
+  bool offer(const std::string& text, Overrides flags) {
     const auto stack = solve(flags);
     if (!stack ||
         first_where(repairs_, [&](const Repair& repair) { return repair.set == flags; }) != nullptr) {
@@ -98,8 +98,9 @@ class RepairFinder {
     changes |= profile_.python.is_any() ? 0 : bit(Change::Python);
     changes |=
         any_target([](const Target& target) { return target.driver.has_value(); }) ? bit(Change::Driver) : 0;
-    changes |=
-        any_target([](const Target& target) { return target.os || target.stated_glibc; }) ? bit(Change::System) : 0;
+    changes |= any_target([](const Target& target) { return target.os || target.stated_glibc; })
+                   ? bit(Change::System)
+                   : 0;
     return changes;
   }
 
@@ -255,7 +256,9 @@ class RepairFinder {
   bool offer_concrete(Solution solution) {
     Strings changes;
     for (Override& flag : solution.flags) {
-      changes.push_back(make_concrete(flag, solution.stack));
+      if (flag.flag != "glibc") {  // It comes with a change of the system.
+        changes.push_back(make_concrete(flag, solution.stack));
+      }
     }
     for (size_t i = changes.size() - 1; i > 0; --i) {
       if (changes[i].starts_with("use ") && changes[i - 1].starts_with("use ")) {
@@ -264,7 +267,7 @@ class RepairFinder {
     }
     std::string text = listed(changes);
     text.front() = static_cast<char>(text.front() - 'a' + 'A');
-    return offer(std::move(text), std::move(solution.flags));
+    return offer(text, std::move(solution.flags));
   }
 
   void separate_frameworks() {

@@ -72,7 +72,8 @@ int spawn(pid_t& child, Strings& command, const Pipe& output, const Pipe& errors
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  const int error = ::posix_spawn(&child, command.at(0).c_str(), &actions, &attributes, arguments.data(), environ);
+  const int error =
+      ::posix_spawn(&child, command.at(0).c_str(), &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return error;

@@ -2,12 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "versions.hpp"
+
 namespace cudaplan {
 namespace {
-
-Version v(std::string_view text) {
-  return Version::of(text);
-}
 
 TEST(HostFit, ABareBranchStandsForAllItsDrivers) {
   const Catalog catalog;

@@ -5,12 +5,10 @@
 #include "version/kernels.hpp"
 #include "version/range.hpp"
 
+#include "versions.hpp"
+
 namespace cudaplan {
 namespace {
-
-Version v(std::string_view text) {
-  return Version::of(text);
-}
 
 Range pip(std::string_view text) {
   return Range::parse(text, Range::Dialect::Pip).value_or(Range::of("999"));

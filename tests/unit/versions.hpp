@@ -1,0 +1,11 @@
+#pragma once
+
+#include "version/version.hpp"
+
+namespace cudaplan {
+
+inline Version v(std::string_view text) {
+  return Version::of(text);
+}
+
+}  // namespace cudaplan
