@@ -46,7 +46,7 @@ Strings without_details(const Strings& typed) {
   static constexpr std::array details{
       "laptop", "mobile", "notebook", "with", "max",   "q",        "design",   "pcie", "sxm",
       "hbm",    "nvl",    "lhr",      "oc",   "fe",    "founders", "edition",  "asus", "msi",
-      "evga",   "zotac",  "gigabyte", "pny",  "palit", "gaming",   "graphics", "card"};
+      "evga",   "zotac",  "gigabyte", "pny",  "palit", "gaming",   "graphics", "card", "nvgpu"};
   Strings kept;
   for (size_t i = 0; i < typed.size(); ++i) {
     const bool revision =

@@ -86,7 +86,7 @@ bool read_smi_failure(std::string_view text, HostDriver& driver) {
        "(?:NVIDIA-SMI has failed because it couldn.{1,3}t communicate|Failed to initialize NVML: Driver Not "
        "Loaded)()"},
       {SmiFailure::VersionMismatch,
-       R"(Driver/library version mismatch(?:\s+NVML library version: ([\d.]+))?)"},
+       R"((?:Failed to initialize NVML: )?Driver/library version mismatch(?:\s+NVML library version: ([\d.]+))?)"},
       {SmiFailure::LibraryMissing, "NVIDIA-SMI couldn.{1,3}t find (?:libnvidia-ml|nvml)()"},
       {SmiFailure::DeviceHandle, R"(Unable to determine the device handle for GPU ?(?:\d+: )?(\S*[^:\s]))"},
       {SmiFailure::NoDevices, R"(^[ \t]*No devices (?:were )?found())"},

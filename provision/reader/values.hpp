@@ -34,10 +34,14 @@ Strings blocks_starting(const std::string& pattern, std::string_view text);
 /// Keeps what was seen first.
 template <typename T>
 void keep_first(std::optional<T>& known, std::optional<T> seen) {
-  known = known ? std::move(known) : std::move(seen);
+  if (!known) {
+    known = std::move(seen);
+  }
 }
 inline void keep_first(std::string& known, std::string seen) {
-  known = known.empty() ? std::move(seen) : std::move(known);
+  if (known.empty()) {
+    known = std::move(seen);
+  }
 }
 
 /// Adds a GPU, or completes the entry that another tool gave for it.

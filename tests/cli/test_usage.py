@@ -6,19 +6,25 @@ import re
 import shlex
 import subprocess
 
+from support.hosts import docker_info, printing, smi_table, write_tool
 from support.program import BINARY, TOP, ProgramTest
 
 
 class Usage(ProgramTest):
     def test_every_example_in_the_help_runs(self):
         self.write("cudaplan.yaml", "framework: torch\n")
+        self.write("nvidia-smi.txt", smi_table())
+        for name, output in (("nvidia-smi", smi_table()), ("docker", docker_info())):
+            write_tool(self.folder / "bin", name, printing(output))
+        self.environment = {"PATH": f"{self.folder}/bin:{os.environ['PATH']}"}
         commands = re.findall(r"^  ([a-z]+)  ", self.cudaplan("--help").stdout, re.MULTILINE)
-        self.assertEqual(commands, ["resolve", "lock", "generate"])
+        self.assertEqual(commands, ["init", "resolve", "lock", "generate", "probe", "doctor"])
         for command in commands:
             examples = re.findall("^  cudaplan (.*)", self.cudaplan(command, "--help").stdout, re.MULTILINE)
             self.assertGreater(len(examples), 1)
             for example in examples:
-                self.cudaplan(*shlex.split(example))
+                done = self.cudaplan(*shlex.split(example), status=None)
+                self.assertIn(done.returncode, (0, 1) if command == "doctor" else (0,), done.stderr)
 
     def test_the_readme_shows_real_output(self):
         shown = re.findall(

@@ -22,6 +22,7 @@ def flags_of(request):
 
 class ProgramTest(unittest.TestCase):
     maxDiff = None
+    environment = None  # This process's, unless a test sets another.
 
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="cudaplan-test-")
@@ -40,7 +41,7 @@ class ProgramTest(unittest.TestCase):
     def cudaplan(self, *arguments, status=0, stdin=""):
         """Checks the exit status, unless `status` is None."""
         done = subprocess.run(
-            [BINARY, *arguments], cwd=self.folder, input=stdin, capture_output=True, text=True, timeout=60
+            [BINARY, *arguments], cwd=self.folder, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60
         )
         if status is not None:
             self.assertEqual(done.returncode, status, f"{arguments}\n{done.stdout}{done.stderr}")
