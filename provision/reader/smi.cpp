@@ -11,8 +11,10 @@ bool read_smi_versions(std::string_view text, HostDriver& driver) {
   if (!matches(R"(NVIDIA-SMI \d|NVIDIA-SMI version|NVSMI LOG|(?i:Driver Version) *: *\d{3}\.\d)", text)) {
     return false;
   }
+  // A row of the table that ends in a number was cut off inside it.
+  const std::string whole = replace_matches(R"(^([ \t]*\|.*?)[\d.]+$)", std::string(text), R"(\1)");
   const auto number = [&](const std::string& label, const char* shape) {
-    return Version::parse(capture(label + " *(" + shape + R"()(?:[\s|]|$))", text));
+    return Version::parse(capture(label + " *(" + shape + R"()(?:[\s|]|$))", whole));
   };
   constexpr const char* of_driver = R"(\d{3}\.\d+(?:\.\d+)?)";
   keep_first(driver.smi_version, number("NVIDIA-SMI (?:version *:)?", of_driver));

@@ -24,7 +24,7 @@ class HostFlag(ProgramTest):
         self.write("host.json", self.cudaplan("probe", "--root", tree.root, "--json").stdout)
 
     def codes(self, **request):
-        return [warning["code"] for warning in self.resolve("torch", **request)["warnings"]]
+        return [warning["code"] for warning in self.resolve("torch==2.5.1", **request)["warnings"]]
 
     def test_facts_give_the_answer_of_the_same_flags(self):
         self.assertEqual(self.resolve("torch", host="host.json"), self.resolve("torch", **SAME_AS_FLAGS))

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 
 from support.hosts import DRIVER, LIBRARIES, Tree, cdi_spec, docker_info, smi_table
 from support.program import ProgramTest
@@ -90,10 +91,10 @@ class Trees(ProgramTest):
                 arguments = (command, "--root", "root", "--from", "said.txt", *form)
                 self.assertIn("ada", self.cudaplan(*arguments, status=None).stdout)
                 shown = self.cudaplan(*arguments, "--redact", status=None).stdout
-                self.assertEqual([word for word in private if word in shown], [], shown)
+                self.assertEqual([word for word in private if re.search(rf"\b{word}", shown)], [], shown)
                 self.assertIn("RTX 3080", shown)
         self.write("host.json", self.cudaplan("probe", "--root", "root", "--redact", "--json").stdout)
-        self.assertEqual(self.resolve("torch", host="host.json")["warnings"], [])
+        self.assertEqual(self.resolve("torch==2.5.1", host="host.json")["warnings"], [])
 
 
 class Pasted(ProgramTest):

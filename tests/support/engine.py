@@ -77,6 +77,23 @@ def debian_root(suite="bookworm"):
     return archive
 
 
+def debian_packages(name, suite, *packages):
+    """Unpacks packages of "SUITE COMPONENT" from this machine's mirror, and installs nothing."""
+    folder = workspace() / name
+    for part in ("lists/partial", "cache/archives/partial"):
+        (folder / part).mkdir(parents=True)
+    mirrors = run("apt-get", "indextargets", "--format=$(REPO_URI)", "Release: bookworm").stdout.split()
+    (folder / "status").touch()
+    (folder / "list").write_text(f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors[0]} {suite}\n")
+    places = {"Etc::SourceList": "list", "State::Lists": "lists", "Cache": "cache", "State::status": "status"}
+    options = ["-oDir::Etc::SourceParts=-", *(f"-oDir::{key}={folder / part}" for key, part in places.items())]
+    run("apt-get", *options, "update")
+    run("apt-get", *options, "download", *packages, cwd=folder)
+    for package in folder.glob("*.deb"):
+        run("dpkg", "-x", package, folder / "root")
+    return folder / "root"
+
+
 class Docker:
     def __init__(self, name="docker", settings="{}", program="dockerd"):
         self.folder = workspace() / name

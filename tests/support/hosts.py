@@ -83,7 +83,7 @@ class Tree:
         return self
 
     def link(self, name, target):
-        self.remove(name)
+        (self.root / name).unlink(missing_ok=True)
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).symlink_to(target)
         return self
