@@ -36,6 +36,7 @@ Inquiry read_inquiry(const Arguments& arguments, const Catalog& catalog) {
     without_host.flags.erase("host");
     const Request request(catalog, without_host, operand);
     inquiry.profile = request.profile();
+    inquiry.stated = all_where(request.overrides(), std::mem_fn(&Override::describes_host));
     inquiry.lock = request.settled_lock();
   }
   return inquiry;

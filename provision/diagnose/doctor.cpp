@@ -1,5 +1,6 @@
 #include "diagnose/checks.hpp"
 #include "diagnose/situation.hpp"
+#include "model/host_identity.hpp"
 
 namespace cudaplan {
 namespace {
@@ -13,6 +14,21 @@ std::vector<Engine> engines_to_check(const HostFacts& host, const std::optional<
     return asked ? engine.name == asked
                  : engine.name != EngineKind::Containerd || !has_docker || !engine.path.empty();
   });
+}
+
+/// Which folders of CDI specs Podman reads depends on its version.
+void settle_podman_folders(Examination& exam) {
+  for (Engine& engine : exam.engines) {
+    if (engine.name != EngineKind::Podman || !engine.version) {
+      continue;
+    }
+    Strings& folders = engine.configured.cdi_dirs;
+    if (exam.has_feature(engine, "spec-dirs-setting") == false) {
+      folders.clear();
+    } else if (folders.empty() && exam.has_feature(engine, "reads-run-again") == false) {
+      folders = {standard_cdi_dirs().front()};
+    }
+  }
 }
 
 Check any_engine_verdict(const Examination& exam) {
@@ -59,7 +75,10 @@ void add_engine_tags(Situation& situation, const Examination& exam, const Check&
 }
 
 void add_fix(Check& check, const Examination& exam) {
-  Situation situation = host_situation(exam.catalog, exam.host, check.least_driver);
+  // A card that the driver leaves alone must not hold back the driver for the others, unless it is the
+  // subject.
+  const auto gpus = check.id == "driver.supports-gpu" ? exam.host.gpus : usable_gpus(exam.host);
+  Situation situation = host_situation(exam.catalog, exam.host, gpus, check.least_driver);
   add_engine_tags(situation, exam, check);
   append(situation.tags, check.situation.tags);
   situation.values.merge(check.situation.values);
@@ -71,6 +90,7 @@ void add_fix(Check& check, const Examination& exam) {
 Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry& inquiry) {
   const Knowledge knowledge;
   Examination exam{catalog, knowledge, host, inquiry, engines_to_check(host, inquiry.engine)};
+  settle_podman_folders(exam);
   Diagnosis diagnosis;
   check_driver(exam);
   diagnosis.driver = exam.list.root_cause(exam.driver_checks).empty()
@@ -96,6 +116,7 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
   for (Check& check : diagnosis.checks) {
     if (check.status == Status::Fail && check.avoidable && has_a_way) {
       check.status = Status::Warn;
+      check.text += " Containers have another way to the GPU here.";
     }
     if (!check.cause.empty()) {
       add_fix(check, exam);

@@ -4,6 +4,7 @@
 #include "model/catalog.hpp"
 #include "model/host.hpp"
 #include "model/lock.hpp"
+#include "model/settings.hpp"
 
 namespace cudaplan {
 
@@ -12,7 +13,8 @@ struct Inquiry {
   std::optional<EngineKind> engine;
   std::optional<Profile> profile;  // Its frameworks are empty when only a lock was named.
   std::optional<Lock> lock;
-  std::string image;                          // Outranks the profile's.
+  Overrides stated;   // Flags that describe the host, which outrank its facts for the profile.
+  std::string image;  // Outranks the profile's.
   std::optional<Strings> image_requirements;  // Its NVIDIA_REQUIRE_* values, if an engine has it.
   bool run = false;
   std::vector<Trial> trials;

@@ -85,7 +85,8 @@ class DriverChecks {
       }
     }
     if (problem && supported > 0) {
-      problem->status = Status::Warn;  // The other GPUs work.
+      problem->status = Status::Warn;
+      problem->situation.tags.emplace_back("others-work");
       problem->outlook = Outlook::Works;
     }
     if (!problem && (supported == 0 || supported < host_.gpus.size())) {
@@ -245,9 +246,7 @@ class DriverChecks {
     }
     const FabricManager& fabric = *driver_.fabric;
     const auto problem = [&](const char* text, const std::string& evidence) {
-      return Check::fail(
-                 "fabric-manager-missing", text,
-                 fmt::format("{} NVSwitch devices are on the PCI bus, and {}", fabric.switches, evidence))
+      return Check::fail("fabric-manager-missing", text, "the PCI bus has NVSwitches, and " + evidence)
           .with("driver_version", {driver_.version.value_or(Version()).text()});
     };
     if (fabric.running.value_or(false)) {

@@ -64,8 +64,8 @@ std::string check_profile(Examination& exam) {
   on_host.targets = {Target()};
   HostFlags host;
   if (!Diagnostics().attempt([&] {
-        host = host_flags(exam.host, catalog);
-        on_host = overridden(on_host, host.flags, catalog);
+        host = host_flags(exam.host, catalog, exam.inquiry.stated);
+        on_host = overridden(overridden(on_host, host.flags, catalog), exam.inquiry.stated, catalog);
       })) {
     exam.list.add("profile.fits", Check::unknown("The catalog does not know this host's processor or GPU."));
     return "";

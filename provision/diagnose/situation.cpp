@@ -25,9 +25,9 @@ Strings system_tags(const HostOs& os) {
 }
 
 void add_driver_choice(Situation& situation, const Catalog& catalog, const HostFacts& host,
-                       const Version& least) {
+                       const std::vector<HostGpu>& gpus, const Version& least) {
   std::vector<Version> capabilities;
-  for (const HostGpu& gpu : host.gpus) {
+  for (const HostGpu& gpu : gpus) {
     const Generation* generation = generation_of(catalog, gpu);
     if (generation == nullptr) {
       return;
@@ -74,9 +74,10 @@ const Generation* generation_of(const Catalog& catalog, const HostGpu& gpu) {
                      [&](const Generation& row) { return row.capability == gpu.compute_capability; });
 }
 
-Situation host_situation(const Catalog& catalog, const HostFacts& host, const Version& least_driver) {
+Situation host_situation(const Catalog& catalog, const HostFacts& host, const std::vector<HostGpu>& gpus,
+                         const Version& least_driver) {
   Situation situation{system_tags(host.os)};
-  add_driver_choice(situation, catalog, host, least_driver);
+  add_driver_choice(situation, catalog, host, gpus, least_driver);
   const ContainerToolkit& toolkit = host.container_toolkit;
   situation.values["toolkit_url"] = {catalog.tool("toolkit-repository", {}).value};
   if (toolkit.ctk.empty() && !toolkit.version) {

@@ -6,9 +6,10 @@
 
 namespace cudaplan {
 
-/// The tags and values that suit a fix to this host: its package manager, and the driver to install, which is
-/// `least_driver` or later.
-Situation host_situation(const Catalog& catalog, const HostFacts& host, const Version& least_driver);
+/// The tags and values that suit a fix to this host: its package manager, and the driver to install for
+/// `gpus`, which is `least_driver` or later.
+Situation host_situation(const Catalog& catalog, const HostFacts& host, const std::vector<HostGpu>& gpus,
+                         const Version& least_driver);
 
 /// Null when the catalog lacks the GPU's capability.
 const Generation* generation_of(const Catalog& catalog, const HostGpu& gpu);

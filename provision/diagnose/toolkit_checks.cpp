@@ -92,7 +92,7 @@ Check settings_verdict(const std::optional<SettingsFile>& file, const char* caus
     return Check::needless("No settings file was seen.");
   }
   if (file->fault.empty()) {
-    return Check::pass(file->path + " is valid.");
+    return Check::pass(file->path + " can be read.");
   }
   const std::string evidence = file->path + ": " + file->fault;
   return (file->denied

@@ -172,6 +172,13 @@ void finish_docker_probe(const Subject& subject, const DockerFiles& files, const
   docker.file = subject.read_settings(path, [&](const std::string& text) {
     docker.configured = read_daemon_json(trim(text).empty() ? Node::map() : parse_json(text, path));
   });
+  if (docker.state == EngineState::Stopped && docker.file && docker.file->fault.empty()) {
+    // Only dockerd knows all of its keys. One that is too old for this flag says something else.
+    const Outcome verdict =
+        subject.start({subject.program("dockerd"), "--validate", "--config-file", path}).get();
+    docker.file->fault =
+        capture(R"(unable to configure the Docker daemon with file \S+ (.*))", verdict.errors);
+  }
   const ContainerToolkit& toolkit = host.container_toolkit;
   if (daemon) {
     docker.started_before_hook =

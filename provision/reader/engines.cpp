@@ -124,7 +124,8 @@ EngineSettings read_daemon_json(const Node& root) {
   }
   for (const char* known : {"runtimes", "default-runtime", "features", "cdi-spec-dirs", "exec-opts"}) {
     if (const Node* item = first_where(root.items, [&](const Node& entry) {
-          return edit_distance(entry.key.substr(0, 32), known) == 1;
+          const bool ignored = entry.kind == Node::Kind::Map && entry.items.empty();
+          return !ignored && edit_distance(entry.key.substr(0, 32), known) == 1;
         })) {
       throw InputError({}, fmt::format("{} is no setting of Docker's; '{}' is", in_quotes(item->key), known),
                        "");

@@ -185,7 +185,7 @@ OrConflict<Lock> refit(const Catalog& catalog, Lock lock, const std::vector<Targ
     if (first_where(lock.stacks, serves) == nullptr) {
       return Conflict{Stage::Platform,
                       ConflictCode::OsUnsupported,
-                      {fmt::format("The lock has no stack for {}.", target.platform().text())}};
+                      {fmt::format("No stack was resolved for {}.", target.platform().text())}};
     }
   }
   for (Stack& stack : std::exchange(lock.stacks, {})) {

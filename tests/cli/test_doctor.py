@@ -51,13 +51,18 @@ def cdi_only(tree):
 # The change that a check passes with, and any flags.
 PASSES = {
     **dict.fromkeys(["gpu.present", "engine.present", "selinux.labels"], (same,)),
-    **{f"driver.{name}": (same,) for name in "supports-gpu passthrough nouveau secure-boot loaded versions uvm".split()},
+    **{
+        f"driver.{name}": (same,) for name in "supports-gpu passthrough nouveau secure-boot loaded versions uvm".split()
+    },
     **{f"toolkit.{name}": (same,) for name in "installed advisories versions config".split()},
     **{f"docker.{name}": (same,) for name in "settings engine gpus mode cgroups runtime".split()},
     **{f"cdi.{name}": (Tree.spec,) for name in "readable unique fresh old-hook".split()},
     **{f"docker.{name}": (cdi_only,) for name in "cdi cdi-spec cdi-version".split()},
     **{f"podman.{name}": (lambda t: t.podman().spec(),) for name in "engine cdi cdi-spec cdi-version".split()},
-    **{f"containerd.{name}": (lambda t: t.containerd().spec(version="0.7.0"),) for name in ("engine", "gpus", "cdi-version")},
+    **{
+        f"containerd.{name}": (lambda t: t.containerd().spec(version="0.7.0"),)
+        for name in ("engine", "gpus", "cdi-version")
+    },
     **{
         f"containerd.{name}": (lambda t: t.containerd().put("etc/containerd/conf.d/99-nvidia.toml", CONTAINERD_TOML),)
         for name in ("settings", "runtime")
@@ -83,7 +88,7 @@ PROBLEMS = [
     ("wsl.driver fail wsl-windows-driver-missing", "In Windows", lambda t: t.wsl2().remove("usr/lib/wsl/lib/")),
     ("driver.supports-gpu fail driver-dropped-gpu", "install nvidia:580\n", lambda t: t.unloaded("1b80").libraries("590.48.01")),
     ("driver.supports-gpu fail driver-dropped-gpu", "install nvidia:470\n", lambda t: t.unloaded("102d")),
-    ("driver.supports-gpu warn driver-dropped-gpu", "Kepler", lambda t: t.gpu("0fc1", slot=2, bound=None)),
+    ("driver.supports-gpu warn driver-dropped-gpu", "The other GPUs work", lambda t: t.gpu("0fc1", slot=2, bound=None)),
     ("driver.supports-gpu fail driver-too-old", "nvidia:580-open", lambda t: t.gpu("2b85").driver("550.120")),
     ("driver.supports-gpu fail wrong-kernel-module", "nvidia:580-open", lambda t: t.gpu("2b85").driver(DRIVER, PROPRIETARY)),
     ("driver.supports-gpu fail wrong-kernel-module", "install nvidia:580\n", lambda t: t.gpu("1b80")),
@@ -102,7 +107,7 @@ PROBLEMS = [
     ("driver.versions fail driver-library-mismatch", "Restart", said("Failed to initialize NVML: Driver/library version mismatch")),
     ("driver.versions warn driver-libraries-missing", "ldconfig", lambda t: t.remove(f"{LIBRARIES}/lib")),
     ("driver.responds fail driver-unresponsive", "dmesg", said("Unable to determine the device handle for GPU0: Unknown Error")),
-    ("driver.responds fail gpu-permission-denied", "usermod", said("Failed to initialize NVML: Insufficient Permissions")),
+    ("driver.responds fail gpu-permission-denied", "join the group", said("Failed to initialize NVML: Insufficient Permissions")),
     (
         "driver.responds fail nvml-cgroup-access-lost",
         "Start the container again",
@@ -142,7 +147,7 @@ PROBLEMS = [
         lambda t: t.podman().spec().put("usr/share/containers/oci/hooks.d/oci-nvidia-hook.json"),
     ),
     ("docker.settings fail engine-settings-invalid", "line 2", lambda t: t.put(DAEMON_JSON, '{"a": 1,\n}')),
-    ("docker.settings fail engine-settings-invalid", "'runtimes' is", lambda t: t.daemon_json({"runtime": {}})),
+    ("docker.settings fail engine-settings-invalid", "'runtimes' is", lambda t: t.daemon_json({"runtime": {"nvidia": {}}})),
     ("docker.settings fail engine-settings-invalid", "'cdi' is not", lambda t: t.daemon_json({"features": {"cdi": "true"}})),
     ("docker.settings fail engine-settings-invalid", "symbolic links", lambda t: t.link(DAEMON_JSON, "daemon.json")),
     ("docker.engine fail engine-not-running", "enable --now docker", said("Cannot connect to the Docker daemon at unix:///x.")),
@@ -175,6 +180,7 @@ PROBLEMS = [
     ("podman.settings fail engine-settings-invalid", "line 1", lambda t: t.podman().spec().put("etc/containers/containers.conf", "[")),
     ("podman.cdi fail engine-too-old", "4.1.0", lambda t: t.podman("3.4.4").spec()),
     ("podman.cdi-spec fail cdi-unresolvable", "generate --output=/etc/cdi/nvidia.yaml", Tree.podman),
+    ("podman.cdi-spec fail cdi-unresolvable", "does not read", lambda t: t.podman("5.5.2").spec("run/cdi/nvidia.yaml")),
     ("podman.cdi-spec warn cdi-unresolvable", "no CDI spec", lambda t: t.engine("podman", "5.2.0")),
     ("podman.cdi-version fail cdi-spec-too-new", "no-additional-gids", lambda t: t.podman("4.9.3").spec(version="0.7.0")),
     ("containerd.settings fail engine-settings-invalid", "line 1", lambda t: t.containerd().put("etc/containerd/config.toml", "=")),
@@ -245,7 +251,11 @@ class Doctor(ProgramTest):
 
     def test_what_follows_from_a_failure_is_skipped(self):
         for change, root, followers in [
-            (lambda t: t.unloaded(bound="nouveau").spec().remove("dev/nvidia0").put("dev/null"), "driver.nouveau", "driver.loaded driver.versions cdi.fresh"),
+            (
+                lambda t: t.unloaded(bound="nouveau").spec().remove("dev/nvidia0").put("dev/null"),
+                "driver.nouveau",
+                "driver.loaded driver.versions cdi.fresh",
+            ),
             (lambda t: t.toolkit(None), "toolkit.installed", "docker.gpus docker.runtime docker.mode"),
             (lambda t: t.podman().spec(mounts=OLD), "cdi.fresh", "podman.cdi-spec podman.cdi-version"),
             (lambda t: t.put(DAEMON_JSON, "{"), "docker.settings", "docker.engine docker.runtime"),
@@ -257,24 +267,26 @@ class Doctor(ProgramTest):
 
     def test_the_flag_that_works(self):
         systemd = docker_info("28.3.0", CgroupDriver="systemd", CDISpecDirs=["/etc/cdi"])
-        for number, (change, flag) in enumerate([
-            (lambda t: t.daemon_json({}), GPUS),
-            (log("upgrade"), GPUS),
-            (lambda t: t.process(80, "dockerd", age=-60), GPUS),
-            (lambda t: t.rootless().config("no-cgroups = true"), GPUS),
-            (lambda t: t.engine("docker", "29.2.0").spec().config("", 'mode = "cdi"'), GPUS),
-            (lambda t: t.engine("docker", "29.2.0").spec().remove("usr/bin/nvidia-container-runtime-"), GPUS),
-            (lambda t: t.engine("docker", "29.1.0").spec().remove("usr/bin/nvidia-container-runtime-"), CDI),
-            (lambda t: t.engine("docker", "29.2.0").spec(mounts=OLD), RUNTIME),
-            (lambda t: t.engine("docker", "28.3.0").spec().config("no-cgroups = true"), CDI),
-            (lambda t: said(systemd)(t.spec()), CDI),
-            (lambda t: t.spec().config("", 'mode = "cdi"'), RUNTIME),
-            (lambda t: t.snap("28.4.0"), RUNTIME),
-            (lambda t: t.podman().spec().put("sys/fs/selinux/enforce", "1"), CDI + " --security-opt=label=disable"),
-            (lambda t: t.podman().spec(version="1.0.0"), None),
-            (Tree.containerd, GPUS),
-            (Tree.no_docker, None),
-        ]):
+        for number, (change, flag) in enumerate(
+            [
+                (lambda t: t.daemon_json({}), GPUS),
+                (log("upgrade"), GPUS),
+                (lambda t: t.process(80, "dockerd", age=-60), GPUS),
+                (lambda t: t.rootless().config("no-cgroups = true"), GPUS),
+                (lambda t: t.engine("docker", "29.2.0").spec().config("", 'mode = "cdi"'), GPUS),
+                (lambda t: t.engine("docker", "29.2.0").spec().remove("usr/bin/nvidia-container-runtime-"), GPUS),
+                (lambda t: t.engine("docker", "29.1.0").spec().remove("usr/bin/nvidia-container-runtime-"), CDI),
+                (lambda t: t.engine("docker", "29.2.0").spec(mounts=OLD), RUNTIME),
+                (lambda t: t.engine("docker", "28.3.0").spec().config("no-cgroups = true"), CDI),
+                (lambda t: said(systemd)(t.spec()), CDI),
+                (lambda t: t.spec().config("", 'mode = "cdi"'), RUNTIME),
+                (lambda t: t.snap("28.4.0"), RUNTIME),
+                (lambda t: t.podman().spec().put("sys/fs/selinux/enforce", "1"), CDI + " --security-opt=label=disable"),
+                (lambda t: t.podman().spec(version="1.0.0"), None),
+                (Tree.containerd, GPUS),
+                (Tree.no_docker, None),
+            ]
+        ):
             with self.subTest(number):
                 self.assertEqual(self.doctor(change)[0]["gpu_flag"], flag)
 
@@ -312,6 +324,15 @@ class Doctor(ProgramTest):
         self.cudaplan("lock", "--offline")
         _, checks = self.doctor(lambda tree: tree.driver("470.256.02"))
         self.assertEqual((checks["profile.fits"]["cause"], checks["image.fits"]["status"]), ("driver-too-old", "pass"))
+
+    def test_flags_add_what_the_facts_lack(self):
+        self.write("smi.txt", smi_table(gpus=["NVIDIA GeForce ..."]))
+        for flags, status in (([], "skip"), (["--gpu", "RTX 3080"], "pass"), (["--gpu", "RTX 5090"], "fail")):
+            done = self.cudaplan(
+                "doctor", "--json", "--host", "smi.txt", "--framework", "torch==2.5.1", *flags, status=None
+            )
+            checks = {check["id"]: check for check in json.loads(done.stdout)["checks"]}
+            self.assertEqual(checks["profile.fits"]["status"], status, checks["profile.fits"])
 
     def test_what_was_not_seen_never_passes(self):
         self.write("nvcc.txt", "Cuda compilation tools, release 12.4, V12.4.131\n")

@@ -79,7 +79,9 @@ class HostFlag(ProgramTest):
             (self.cudaplan("resolve", "--framework", "torch", "--json").stdout, "holds no output"),
         ]:
             self.write("host.json", text)
-            self.assertIn(words, self.cudaplan("resolve", "--framework", "torch", "--host", "host.json", status=2).stderr)
+            self.assertIn(
+                words, self.cudaplan("resolve", "--framework", "torch", "--host", "host.json", status=2).stderr
+            )
 
     def test_stored_facts_open_whole(self):
         stored = TOP / "tests/cli/stored/format-1/host.json"

@@ -35,7 +35,10 @@ class LiveHost(ProgramTest):
         facts = self.json("probe")
         self.assertEqual((facts["arch"], facts["os"]["kernel"]), (platform.machine(), platform.release()))
         self.assertEqual(facts["os"]["glibc"], platform.libc_ver()[1])
-        self.assertEqual(self.resolve("torch", host="local")["frameworks"], self.resolve("torch", driver=DRIVER, glibc=facts["os"]["glibc"])["frameworks"])
+        self.assertEqual(
+            self.resolve("torch", host="local")["frameworks"],
+            self.resolve("torch", driver=DRIVER, glibc=facts["os"]["glibc"])["frameworks"],
+        )
 
     def test_the_query_completes_the_table(self):
         table = smi_table(gpus=["NVIDIA GeForce ..."], processes=[(os.getpid(), "python")])
@@ -51,7 +54,9 @@ class LiveHost(ProgramTest):
 
     def test_which_toolkit_and_cudnn_the_shell_takes(self):
         for name, release in (("one", "11.6"), ("two", "12.4")):
-            write_tool(self.folder / name / "bin", "nvcc", printing(f"Cuda compilation tools, release {release}, V{release}.1"))
+            write_tool(
+                self.folder / name / "bin", "nvcc", printing(f"Cuda compilation tools, release {release}, V{release}.1")
+            )
             library = self.write(f"{name}/lib64/libcudnn.so.8.{release[-1]}.0", "")
             library.with_name("libcudnn.so.8").symlink_to(library.name)
         self.environment["PATH"] = f"{self.folder}/two/bin:{self.environment['PATH']}"

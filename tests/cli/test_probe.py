@@ -30,7 +30,9 @@ class Trees(ProgramTest):
         facts = self.probe()
         self.assertEqual((facts["name"], facts["arch"]), ("gpu-03", "x86_64"))
         self.assertEqual([facts["os"][key] for key in ("id", "glibc", "secure_boot")], ["ubuntu24.04", "2.39", False])
-        driver = [facts["driver"][key] for key in ("version", "library_version", "module_flavor", "cuda", "branch_cuda")]
+        driver = [
+            facts["driver"][key] for key in ("version", "library_version", "module_flavor", "cuda", "branch_cuda")
+        ]
         self.assertEqual(driver, [DRIVER, DRIVER, "open", None, "13.0"])
         self.assertEqual([(engine["name"], engine["version"]) for engine in facts["engines"]], [("docker", "27.5.1")])
 
@@ -63,7 +65,9 @@ class Trees(ProgramTest):
 
     def test_every_cudnn(self):
         self.tree.put(f"{LIBRARIES}/libcudnn.so.9.1.0").link(f"{LIBRARIES}/libcudnn.so.9", "libcudnn.so.9.1.0")
-        self.tree.put("usr/local/cuda/lib64/libcudnn.so.8").put("usr/local/cuda/include/cudnn_version.h", cudnn_header(8, 1, 1))
+        self.tree.put("usr/local/cuda/lib64/libcudnn.so.8").put(
+            "usr/local/cuda/include/cudnn_version.h", cudnn_header(8, 1, 1)
+        )
         self.assertEqual([cudnn["version"] for cudnn in self.probe()["cudnn"]], ["9.1.0", "8.1.1"])
 
     def test_links_stay_inside_the_tree(self):
@@ -124,7 +128,10 @@ class Pasted(ProgramTest):
 
     def test_the_other_forms_of_nvidia_smi(self):
         for text, driver in [
-            (f"GPU 0: Tesla T4 (UUID: {UUID})\n  MIG 1g.5gb Device 0: (UUID: MIG-1)\nGPU 1: Tesla T4 (UUID: GPU-2)", None),
+            (
+                f"GPU 0: Tesla T4 (UUID: {UUID})\n  MIG 1g.5gb Device 0: (UUID: MIG-1)\nGPU 1: Tesla T4 (UUID: GPU-2)",
+                None,
+            ),
             ("name, driver_version\nTesla T4, 566.14\nTesla T4, 566.14\nuser@host:~$", "566.14"),
             ("Tesla T4, 535.104.05, 15360 MiB\nTesla T4, 535.104.05, 15360 MiB\n", "535.104.05"),
             ("0, Tesla T4, 450.00\n1, Tesla T4, 450.00\n", None),
@@ -147,9 +154,18 @@ class Pasted(ProgramTest):
         self.assertIsNone(self.pasted(smi_table("710.10", "ERR!"))["driver"]["branch_cuda"])
 
     def test_text_without_known_output(self):
-        for text in ("", "nvidia-smi: command not found\n", "NVIDIA driver 535 is great\nname\n", '{"a": 1}', b"\0\xff" * 99):
+        for text in (
+            "",
+            "nvidia-smi: command not found\n",
+            "NVIDIA driver 535 is great\nname\n",
+            '{"a": 1}',
+            b"\0\xff" * 99,
+        ):
             self.write("pasted.txt", text)
-            self.assertIn("pasted.txt: error: this holds no output", self.cudaplan("probe", "--from", "pasted.txt", status=2).stderr)
+            self.assertIn(
+                "pasted.txt: error: this holds no output",
+                self.cudaplan("probe", "--from", "pasted.txt", status=2).stderr,
+            )
         self.cudaplan("probe", "--from", "-", stdin=" " * 5_000_000 + NVCC, status=2)
 
     def test_damaged_text_never_crashes_or_invents_a_version(self):

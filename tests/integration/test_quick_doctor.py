@@ -6,6 +6,7 @@ import os
 import subprocess
 import time
 import unittest
+from pathlib import Path
 
 from support.engine import SLIM, Docker, conda_environment, debian_packages, debian_root, run, workspace
 from support.hosts import DAEMON_JSON, Tree, cdi_spec, printing, smi_table, write_tool
@@ -18,7 +19,9 @@ RUNTIME = "--runtime=nvidia"
 @functools.cache
 def stand_ins():
     listing = printing("GPU 0: NVIDIA GeForce RTX 3080 (UUID: GPU-1)\n")
-    return write_tool(workspace() / "gpu", "nvidia-smi", f'[ "$1" = -L ] && {{ {listing}; }}\n{printing(smi_table())}').parent
+    return write_tool(
+        workspace() / "gpu", "nvidia-smi", f'[ "$1" = -L ] && {{ {listing}; }}\n{printing(smi_table())}'
+    ).parent
 
 
 @functools.cache
@@ -38,7 +41,9 @@ class Agreement:
 
     def command(self, *arguments):
         environment = self.environment | {"PATH": f"{stand_ins()}:{self.environment['PATH']}"}
-        return subprocess.run([*self.wrapper, *arguments], env=environment, capture_output=True, text=True, cwd=workspace())
+        return subprocess.run(
+            [*self.wrapper, *arguments], env=environment, capture_output=True, text=True, cwd=workspace()
+        )
 
     def start(self, flag):
         return self.command(self.name, "run", "--rm", "--network", "none", *flag.split(), SLIM, "true")
@@ -131,7 +136,9 @@ class WithDocker(Agreement, unittest.TestCase):
         program = workspace() / "cudaplan"
         program.write_bytes(BINARY.read_bytes())
         program.chmod(0o755)
-        done = self.command("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", program, "doctor", "--json")
+        done = self.command(
+            "setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", program, "doctor", "--json"
+        )
         checks = {check["id"]: check for check in json.loads(done.stdout)["checks"]}
         self.assertEqual(checks["docker.engine"]["cause"], "engine-permission-denied")
 
@@ -142,12 +149,25 @@ class WithDocker(Agreement, unittest.TestCase):
     def test_daemon_json_is_judged_as_dockerd_judges_it(self):
         for text in (
             "{}", "", "\ufeff{}", '{"features": {"cdi": true}}', '{"runtimes": {"nvidia": {"path": "x"}}}',
-            "[]", '{"debug": true,}', "// no\n{}", '{"runtime": {}}', '{"default_runtime": "runc"}',
+            "[]", '{"debug": true,}', "// no\n{}", '{"runtime": {}}', '{"runtime": {"nvidia": {}}}',
+            '{"default_runtime": "runc"}',
             '{"features": {"cdi": "true"}}', '{"runtimes": []}', '{"runtimes": {"nvidia": "x"}}',
         ):  # fmt: skip
             tree = Tree(workspace() / "tree").put(DAEMON_JSON, text)
-            valid = run(newer_dockerd(), "--validate", "--config-file", tree.root / DAEMON_JSON, check=False).returncode == 0
-            self.assertEqual(self.doctor("--root", tree.root)[1]["docker.settings"]["status"], "pass" if valid else "fail", text)
+            valid = (
+                run(newer_dockerd(), "--validate", "--config-file", tree.root / DAEMON_JSON, check=False).returncode
+                == 0
+            )
+            self.assertEqual(
+                self.doctor("--root", tree.root)[1]["docker.settings"]["status"], "pass" if valid else "fail", text
+            )
+
+    def test_a_key_that_only_dockerd_can_refuse(self):
+        self.environment = self.environment | {"DOCKER_HOST": f"unix://{workspace()}/run/user/1/docker.sock"}
+        self.environment["XDG_CONFIG_HOME"] = str(Tree(workspace() / "tree").daemon_json({"colour": 1}).root / "etc")
+        checks = self.doctor()[1]
+        self.assertIn("colour", checks["docker.settings"]["evidence"])
+        self.assertEqual(checks["docker.engine"]["blocked_by"], "docker.settings")
 
 
 class WithPodman(Agreement, unittest.TestCase):
@@ -169,14 +189,42 @@ class WithPodman(Agreement, unittest.TestCase):
             f'[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "{folder}/tmp"\n'
             'lock_type = "file"\n'
         )
-        (folder / "storage.conf").write_text(f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/state"\n')
-        cls.wrapper = ("unshare", "--mount", "sh", "-c", 'mount --bind "$0" /run && mount -t tmpfs none /var/lib && exec "$@"', folder / "run")
+        (folder / "storage.conf").write_text(
+            f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/state"\n'
+        )
+        cls.wrapper = (
+            "unshare",
+            "--mount",
+            "sh",
+            "-c",
+            'mount --bind "$0" /run && mount -t tmpfs none /var/lib && exec "$@"',
+            folder / "run",
+        )
         cls.environment = os.environ | {
             "CONTAINERS_CONF": str(folder / "containers.conf"),
             "CONTAINERS_STORAGE_CONF": str(folder / "storage.conf"),
             "PATH": f"{cls.programs()}:{os.environ['PATH']}:/usr/sbin",
         }
-        run(*cls.wrapper, "podman", "import", "--change=ENV=PATH=/usr/bin", debian_root(), SLIM, env=cls.environment)
+        run(
+            *cls.wrapper,
+            "podman",
+            "import",
+            "--change=ENV=PATH=/usr/bin",
+            debian_root(),
+            SLIM,
+            env=cls.environment,
+        )
+
+    def test_a_folder_that_containers_conf_names(self):
+        self.specs = workspace() / "own-specs"
+        self.setUp()
+        self.write_spec()
+        settings = workspace() / "own.conf"
+        settings.write_text(
+            Path(self.environment["CONTAINERS_CONF"]).read_text() + f'cdi_spec_dirs = ["{self.specs}"]\n'
+        )
+        self.environment = self.environment | {"CONTAINERS_CONF": str(settings)}
+        self.assertEqual(self.doctor()[0]["gpu_flag"] == CDI, self.start(CDI).returncode == 0)
 
 
 class WithNewerPodman(WithPodman):
@@ -194,7 +242,9 @@ class RealNvidiaSmi(unittest.TestCase):
             ("", "library-missing", "driver-libraries-missing"),
         ]:
             facts, report = (
-                json.loads(run(BINARY, command, "--json", env=environment | {"LD_LIBRARY_PATH": libraries}, check=False).stdout)
+                json.loads(
+                    run(BINARY, command, "--json", env=environment | {"LD_LIBRARY_PATH": libraries}, check=False).stdout
+                )
                 for command in ("probe", "doctor")
             )
             driver = facts["driver"]

@@ -102,7 +102,9 @@ def main():
     for row in rows:
         for form, change in FORMS.items():
             text = change((folder / row["file"]).read_text()).encode()
-            facts = json.loads(subprocess.run([program, "probe", "--from", "-", "--json"], input=text, stdout=subprocess.PIPE).stdout)
+            facts = json.loads(
+                subprocess.run([program, "probe", "--from", "-", "--json"], input=text, stdout=subprocess.PIPE).stdout
+            )
             for key, expected in (pair.split("=", 1) for pair in row["values"].split(";")):
                 try:
                     found = as_text(value_at(facts, (COMMON | PLACES.get(row["kind"], {}))[key]))

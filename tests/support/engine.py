@@ -84,7 +84,9 @@ def debian_packages(name, suite, *packages):
         (folder / part).mkdir(parents=True)
     mirrors = run("apt-get", "indextargets", "--format=$(REPO_URI)", "Release: bookworm").stdout.split()
     (folder / "status").touch()
-    (folder / "list").write_text(f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors[0]} {suite}\n")
+    (folder / "list").write_text(
+        f"deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirrors[0]} {suite}\n"
+    )
     places = {"Etc::SourceList": "list", "State::Lists": "lists", "Cache": "cache", "State::status": "status"}
     options = ["-oDir::Etc::SourceParts=-", *(f"-oDir::{key}={folder / part}" for key, part in places.items())]
     run("apt-get", *options, "update")

@@ -132,7 +132,9 @@ class Tree:
     def package(self, name, version):
         self.packages[name] = version
         entry = "Package: {}\nStatus: {}\nVersion: {}-1\n\n"
-        states = {name: "install ok installed" if at else "deinstall ok config-files" for name, at in self.packages.items()}
+        states = {
+            name: "install ok installed" if at else "deinstall ok config-files" for name, at in self.packages.items()
+        }
         text = "".join(entry.format(name, states[name], at or "1.0") for name, at in self.packages.items())
         return self.put("var/lib/dpkg/status", text)
 

@@ -41,7 +41,13 @@ class ProgramTest(unittest.TestCase):
     def cudaplan(self, *arguments, status=0, stdin=""):
         """Checks the exit status, unless `status` is None."""
         done = subprocess.run(
-            [BINARY, *arguments], cwd=self.folder, env=self.environment, input=stdin, capture_output=True, text=True, timeout=60
+            [BINARY, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=60,
         )
         if status is not None:
             self.assertEqual(done.returncode, status, f"{arguments}\n{done.stdout}{done.stderr}")
