@@ -16,7 +16,6 @@ Strings system_tags(const HostOs& os) {
   tag("zypper", has(family, "suse") || has(family, "opensuse"));
   tag("pacman", has(family, "arch"));
   tag("other-packages", tags.empty());
-  tag("rhel", os.distribution == "rhel");
   tag("el10", has(tags, "dnf") && os.release.starts_with("10"));
   tag("windows-driver", os.has_windows_driver());
   tag("secure-boot", os.secure_boot.value_or(false));
