@@ -77,12 +77,12 @@ bool consult_engines(Inquiry& inquiry, const Arguments& arguments, const Catalog
 
 void redact(Diagnosis& diagnosis, const Redactor& redactor) {
   for (Check& check : diagnosis.checks) {
-    check.text = Redactor::text(check.text);
+    check.text = redactor.text(check.text);
     check.evidence = redactor.message(check.evidence);
-    check.fix = texts_of(check.fix, Redactor::text);
+    check.fix = texts_of(check.fix, [&](const std::string& step) { return redactor.text(step); });
   }
   for (GpuFlag& flag : diagnosis.flags) {
-    flag.flag = Redactor::text(flag.flag);
+    flag.flag = redactor.text(flag.flag);
   }
 }
 

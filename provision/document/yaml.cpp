@@ -161,6 +161,23 @@ size_t value_start(std::string_view line) {
   return colon == std::string_view::npos ? start : line.find_first_not_of(' ', colon + 1);
 }
 
+/// Reports what comes along when YAML is copied from a web page or a chat, and takes it out of the line.
+void mend_pasting(std::string& line, const Position& where, Diagnostics& diagnostics) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  const size_t at = line.find(no_break_space);
+  const std::string_view before = trim(std::string_view(line).substr(0, at));
+  if (line.starts_with("```")) {
+    diagnostics.add(where, "this line is a Markdown fence, not YAML", "remove it");
+    line = "#";
+  } else if (at != std::string::npos &&
+             (before.empty() || before == "-" ||
+              (before.ends_with(':') && made_of(before.substr(0, before.size() - 1), "_- ")))) {
+    diagnostics.add(where, "this line has a no-break space, as web pages do",
+                    "type an ordinary space in its place");
+    line = replace_all(line, no_break_space, " ");
+  }
+}
+
 /// Reports tabs, open quotes and unquoted ranges, and mends them in a copy so that the file's other faults
 /// still show.
 std::string mend_lines(std::string_view text, const std::string& origin, Diagnostics& diagnostics) {
@@ -176,8 +193,9 @@ std::string mend_lines(std::string_view text, const std::string& origin, Diagnos
       mended += (content.empty() ? "" : line) + "\n";
       continue;
     }
+    mend_pasting(line, {origin, number}, diagnostics);
     const size_t indent = line.find_first_not_of(" \t");
-    if (spaces < indent) {
+    if (line.find_first_not_of(' ') < indent && indent != std::string::npos) {
       if (!content.starts_with('#')) {
         diagnostics.add({origin, number, static_cast<int>(spaces) + 1}, "a tab indents this line",
                         "YAML allows only spaces there; use two for each level");

@@ -1,6 +1,7 @@
 #include "model/redact.hpp"
 
 #include "document/pattern.hpp"
+#include "document/quote.hpp"
 #include "model/host_format.hpp"
 
 namespace cudaplan {
@@ -29,9 +30,20 @@ Redactor::Redactor(const HostFacts& host, const std::string& user) : names_{host
   std::erase_if(names_, [](const std::string& name) {
     return has(Strings{"", "root", "docker", "nvidia"}, name);
   });
+  Node facts = host_fields(host);
+  for_each_text(facts, [&](const Node& node) {
+    if (node.text.starts_with('/') && !is_system_path(node.text)) {
+      add_unique(paths_, node.text);
+    }
+  });
+  std::sort(paths_.begin(), paths_.end(),
+            [](const std::string& a, const std::string& b) { return a.size() > b.size(); });
 }
 
-std::string Redactor::text(std::string text) {
+std::string Redactor::text(std::string text) const {
+  for (const std::string& path : paths_) {
+    text = replace_all(replace_all(text, shell_word(path), hidden_path(path)), path, hidden_path(path));
+  }
   text = replace_matches(R"(\b(GPU|MIG)-[0-9a-fA-F]{8}[0-9a-fA-F-]*)", std::move(text), R"(\1-<id>)");
   // A path starts a word, and runs to the closing quote if it is in quotes.
   for (const char* pattern : {R"re((["'`])(/[^"'`]*))re", R"re((\A|[\s=(]|unix://)(/[^\s"'`,;:)]*))re"}) {
@@ -64,8 +76,8 @@ HostFacts Redactor::facts(HostFacts host) const {
   return with_texts_changed(host, [&](Node& node) {
     if (node.key == "error" || node.key == "fault" || node.key == "text") {
       node.text = message(node.text);
-    } else if (node.text.starts_with('/') || (node.key == "path" && !node.text.empty())) {
-      node.text = is_system_path(node.text) ? node.text : hidden_path(node.text);
+    } else if (node.key == "path" && !node.text.starts_with('/')) {
+      node.text = hidden_path(node.text);  // The name of a pasted file.
     } else {
       node.text = text(node.text);
     }

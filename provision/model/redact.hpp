@@ -11,13 +11,14 @@ class Redactor {
   Redactor(const HostFacts& host, const std::string& user);
 
   /// Without GPU ids, and without paths outside the system's folders.
-  static std::string text(std::string text);
+  [[nodiscard]] std::string text(std::string text) const;
   /// For what another program said: also without addresses, and the names of the host and its users.
   [[nodiscard]] std::string message(std::string text) const;
   [[nodiscard]] HostFacts facts(HostFacts host) const;
 
  private:
   Strings names_;
+  Strings paths_;  // The private ones among the facts, longest first. They may hold blanks.
 };
 
 }  // namespace cudaplan

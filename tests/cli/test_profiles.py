@@ -49,6 +49,17 @@ class Spellings(ProgramTest):
                 self.assertEqual(self.generated("dockerfile", form, "--no-lock"), expected)
                 self.cudaplan("lock", "--check")
 
+    def test_what_a_web_page_adds_is_named(self):
+        self.write(
+            "p.yaml",
+            "```yaml\nframework:\u00a0torch\ntarget:\n\u00a0\u00a0os: linux\n\u00a0\nenv: {A: a\u00a0b}\n```\n",
+        )
+        errors = self.json("resolve", "p.yaml", status=2)["errors"]
+        found = [(error["line"], "fence" in error["text"], "no-break" in error["text"]) for error in errors]
+        self.assertEqual(
+            found, [(1, True, False), (2, False, True), (4, False, True), (5, False, True), (7, True, False)]
+        )
+
     def test_standard_input(self):
         self.assertEqual(json.loads(self.cudaplan("resolve", "-", "--json", stdin=CLEAN).stdout)["python"], "3.10")
 
