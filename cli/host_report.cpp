@@ -155,11 +155,11 @@ class HostTable {
     const bool examined = host_.has_examined(Topic::Containers);
     add("Engine", examined && host_.engines.empty() ? "none" : "");
     for (const Engine& engine : host_.engines) {
-      add("Engine", phrase({title_of(engine.name) + if_known(" ", engine.version),
-                            engine.name == EngineKind::Containerd ? "" : name_of(engine.flavor),
-                            engine.state ? name_of(*engine.state) : "",
-                            engine.settings().nvidia_runtime.value_or(false) ? "has the nvidia runtime" : "",
-                            engine.file ? if_known("bad settings: ", engine.file->fault) : ""}));
+      add("Engine",
+          phrase({title_of(engine.name) + if_known(" ", engine.version),
+                  engine.flavor ? name_of(*engine.flavor) : "", engine.state ? name_of(*engine.state) : "",
+                  engine.settings().nvidia_runtime.value_or(false) ? "has the nvidia runtime" : "",
+                  engine.file ? if_known("bad settings: ", engine.file->fault) : ""}));
     }
     const ContainerToolkit& toolkit = host_.container_toolkit;
     const std::string state = toolkit.version ? toolkit.version->text() : "installed";

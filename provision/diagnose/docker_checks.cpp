@@ -264,7 +264,7 @@ class DockerChecks {
 GpuFlag check_docker(Examination& exam, const Engine& docker) {
   check_engine(exam, docker);
   DockerChecks checks(exam, docker);
-  switch (docker.flavor) {
+  switch (docker.flavor.value_or(EngineFlavor::Rootful)) {
     case EngineFlavor::Remote:
       return {EngineKind::Docker};
     case EngineFlavor::Desktop:

@@ -69,7 +69,7 @@ void add_engine_tags(Situation& situation, const Examination& exam, const Check&
   for (const Engine& engine : owner != nullptr ? std::vector{*owner} : exam.engines) {
     situation.tags.push_back(name_of(engine.name));
     if (engine.name == EngineKind::Docker) {
-      situation.tags.push_back(name_of(engine.flavor));
+      situation.tags.push_back(name_of(engine.flavor.value_or(EngineFlavor::Rootful)));
     }
   }
 }

@@ -21,7 +21,7 @@ Check state_verdict(const Engine& engine) {
         "the client is set to another machine, or was handed the host's socket");
   }
   const std::string name = title + (engine.version ? " " + engine.version->text() : "");
-  const std::string kind = engine.name == EngineKind::Containerd ? "" : " (" + name_of(engine.flavor) + ")";
+  const std::string kind = engine.flavor ? " (" + name_of(*engine.flavor) + ")" : "";
   switch (engine.state.value_or(EngineState::Running)) {
     case EngineState::Stopped:
       return Check::fail("engine-not-running", title + " is installed, but does not answer.", engine.error)
@@ -82,10 +82,13 @@ Check cgroups_verdict(const HostFacts& host, const Engine& engine) {
   if (config.file ? !config.file->fault.empty() : !host.has_examined(Topic::Containers)) {
     return Check::unknown("config.toml was not read.");
   }
+  if (!engine.flavor) {
+    return Check::unknown("Whether the engine is rootless was not seen.");
+  }
   const bool rootless = engine.flavor == EngineFlavor::Rootless;
   if (config.no_cgroups == rootless) {
     return Check::pass(
-        fmt::format("no-cgroups is {}, as a {} engine needs.", config.no_cgroups, name_of(engine.flavor)));
+        fmt::format("no-cgroups is {}, as a {} engine needs.", config.no_cgroups, name_of(*engine.flavor)));
   }
   if (rootless) {
     return Check::fail("rootless-cgroups",

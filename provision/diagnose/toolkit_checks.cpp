@@ -40,7 +40,8 @@ Check installed_verdict(const Examination& exam) {
     return Check::unknown("The toolkit's files were not seen.");
   }
   const auto needs_it = [](const Engine& engine) {
-    return engine.flavor == EngineFlavor::Rootful || engine.flavor == EngineFlavor::Rootless;
+    return !engine.flavor || engine.flavor == EngineFlavor::Rootful ||
+           engine.flavor == EngineFlavor::Rootless;
   };
   if (first_where(exam.engines, needs_it) == nullptr) {
     return Check::needless("No engine here uses a toolkit of this machine's.");

@@ -47,7 +47,7 @@ struct Engine {
   EngineKind name = EngineKind::Docker;
   std::string path;  // Of the program that runs containers.
   std::optional<Version> version;
-  EngineFlavor flavor = EngineFlavor::Rootful;
+  std::optional<EngineFlavor> flavor;
   std::optional<EngineState> state;
   std::string error;
   std::string kernel;

@@ -80,8 +80,8 @@ void probe_podman(const Subject& subject, const Outcome& outcome, HostFacts& hos
   const Machine& machine = subject.machine;
   Engine& podman = add_engine(subject, EngineKind::Podman, outcome, {"podman"}, host);
   podman.path = subject.program("podman");
-  if (machine.is_local() && machine.status("/proc/self").value_or(FileStatus()).owner != 0) {
-    podman.flavor = EngineFlavor::Rootless;
+  if (const auto own = machine.is_local() ? machine.status("/proc/self") : std::nullopt) {
+    podman.flavor = own->owner == 0 ? EngineFlavor::Rootful : EngineFlavor::Rootless;
   }
   if (!(machine.variable("CONTAINER_HOST") + machine.variable("CONTAINER_CONNECTION")).empty()) {
     podman.flavor = EngineFlavor::Remote;
@@ -123,7 +123,7 @@ void probe_cdi_folder(const Subject& subject, const std::string& folder, HostFac
   // A copied tree may lack the link from /var/run.
   const std::string real = machine.lacks(folder) && folder.starts_with("/run/") ? "/var" + folder : folder;
   if (machine.exists(real) && !machine.can_list(real)) {
-    host.cdi_specs.push_back({{real + "/*", "the folder cannot be listed", true}});
+    host.cdi_specs.push_back({{real + "/.", "the folder cannot be listed", true}});
   }
   for (const std::string& path : machine.list(real)) {
     if (!path.ends_with(".yaml") && !path.ends_with(".json")) {

@@ -89,7 +89,7 @@ class DockerFiles {
                                                               : EngineFlavor::Rootful;
   }
 
-  [[nodiscard]] std::string settings_path(EngineFlavor flavor) const {
+  [[nodiscard]] std::string settings_path(const std::optional<EngineFlavor>& flavor) const {
     if (flavor == EngineFlavor::Rootless) {
       return rootless_config_ + "/docker/daemon.json";
     }

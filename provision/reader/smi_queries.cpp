@@ -86,16 +86,17 @@ bool read_smi_log(std::string_view text, HostFacts& host) {
   const Strings blocks = blocks_starting(R"(^[ \t]*GPU [0-9A-Fa-f]{4,8}:[0-9A-Fa-f:.]{7} *$)", text);
   std::int64_t index = 0;
   for (const std::string& block : blocks) {
+    // Each MIG device has a section of the same name, further in.
+    const std::string indent = capture("^([ \t]*)Product Name", block);
     const std::string memory =
-        section_under("FB Memory Usage", replace_matches(R"(^ {8,}FB Memory Usage)", block, ""));
-    const std::string any_memory = memory.empty() ? section_under("FB Memory Usage", block) : memory;
+        section_under("FB Memory Usage", replace_matches("^" + indent + "[ \t]+FB Memory Usage", block, ""));
     add_gpu(host, {.name = labelled("Product Name", block),
                    .index = index,
                    .uuid = labelled("GPU UUID", block),
                    .bus = bus_address(split(block, '\n').front()),
                    .pci_id = pci_id_of(labelled("Device Id", block)),
-                   .memory_total_mib = mebibytes(labelled("Total", any_memory)),
-                   .memory_used_mib = mebibytes(labelled("Used", any_memory)),
+                   .memory_total_mib = mebibytes(labelled("Total", memory)),
+                   .memory_used_mib = mebibytes(labelled("Used", memory)),
                    .mig = enabled(labelled("Current", section_under("MIG Mode", block))),
                    .driver_model = labelled("Current", section_under("Driver Model", block))});
     for (const std::string& process : blocks_starting("^ *Process ID ", block)) {

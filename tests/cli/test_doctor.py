@@ -2,11 +2,13 @@
 
 import csv
 import json
+import os
 import re
+import shutil
 import subprocess
 
 from support.hosts import CONFIG, DAEMON_JSON, DRIVER, LIBRARIES, SYSTEMS, Tree, docker_info, smi_table
-from support.program import TOP, ProgramTest
+from support.program import BINARY, TOP, ProgramTest
 
 GPUS, CDI = "--gpus all", "--device nvidia.com/gpu=all"
 RUNTIME = "--runtime=nvidia -e NVIDIA_VISIBLE_DEVICES=all"
@@ -318,6 +320,21 @@ class Doctor(ProgramTest):
         command = checks["cdi.fresh"]["commands"][0].replace("sudo nvidia-ctk cdi generate", "printf %s")
         done = subprocess.run(["bash", "-c", command], capture_output=True, text=True, cwd=self.folder)
         self.assertEqual(done.stdout, "--output=/" + name.replace("\x1b", " "))
+
+    def test_a_file_that_the_user_may_not_read_never_passes(self):
+        program = shutil.copy(BINARY, self.folder)
+        self.folder.chmod(0o755)
+        for name, check in ((DAEMON_JSON, "docker.settings"), (CONFIG, "toolkit.config"), ("etc/cdi", "cdi.readable")):
+            tree = Tree(self.folder / "root").spec().chmod(name, 0)
+            done = subprocess.run(
+                [program, "doctor", "--root", "root", "--json"],
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                user=65534 if os.geteuid() == 0 else None,  # Root reads anything.
+            )
+            tree.chmod(name, 0o755)
+            first = json.loads(done.stdout)["checks"][0]
+            self.assertEqual((first["id"], first["status"], first["cause"]), (check, "warn", "file-unreadable"))
 
     def test_a_lock_is_judged_as_it_stands(self):
         self.write("cudaplan.yaml", "framework: torch==2.5.1\n")

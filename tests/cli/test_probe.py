@@ -140,6 +140,13 @@ class Pasted(ProgramTest):
             self.assertEqual([gpu["compute_capability"] for gpu in facts["gpus"]], ["7.5", "7.5"], text)
             self.assertEqual(facts["driver"]["version"], driver)
 
+    def test_a_mig_devices_memory_is_not_the_gpus(self):
+        log = ["GPU 00000000:07:00.0", "    Product Name : NVIDIA A100", "    MIG Device", "        FB Memory Usage"]
+        log += ["            Total : 4864 MiB", "    FB Memory Usage", "        Total : 40960 MiB"]
+        for indent in ("", "    "):
+            gpu = self.pasted("".join(f"{indent}{line}\n" for line in log))["gpus"][0]
+            self.assertEqual(gpu["memory_total_mib"], 40960)
+
     def test_a_name_that_was_cut_short_is_not_guessed(self):
         for name, capability in [
             ("NVIDIA GeForce ...", None),
