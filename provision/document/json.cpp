@@ -1,5 +1,6 @@
 #include "document/json.hpp"
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 namespace cudaplan {
@@ -8,6 +9,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr int max_depth = 32;
+/// In one list or object. The parser takes quadratic time in their number.
+constexpr size_t max_entries = 10'000;
 
 Node to_node(const Json& value) {
   if (value.is_string()) {
@@ -67,14 +70,25 @@ std::string dump(const Node& node, int indent) {
 }  // namespace
 
 Node parse_json(std::string_view text, const std::string& origin) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  std::array<size_t, max_depth + 2> entries{};
+  const auto limit_size = [&](int depth, Json::parse_event_t event, Json& /*value*/) {
     if (depth > max_depth) {
       throw InputError({origin}, "the JSON nests too deeply", "check that this is the right file");
+    }
+    const auto level = static_cast<size_t>(depth);
+    const bool opens =
+        event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
+    if ((opens || event == Json::parse_event_t::value) && ++entries.at(level) > max_entries) {
+      throw InputError({origin}, "the JSON has a list or object that is too long",
+                       "check that this is the right file");
+    }
+    if (opens) {
+      entries.at(level + 1) = 0;
     }
     return true;
   };
   try {
-    return to_node(Json::parse(text, limit_depth));
+    return to_node(Json::parse(text, limit_size));
   } catch (const Json::parse_error& error) {
     const std::string_view read = text.substr(0, error.byte - 1);
     throw InputError({origin, 1 + static_cast<int>(std::count(read.begin(), read.end(), '\n'))},

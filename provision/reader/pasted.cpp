@@ -114,7 +114,7 @@ class PastedText {
   }
 
   bool add_toolkit(const std::optional<Toolkit>& toolkit) {
-    if (!toolkit) {
+    if (!toolkit || host_.toolkits.size() >= most_entries) {
       return false;
     }
     Toolkit* same =

@@ -7,9 +7,6 @@
 namespace cudaplan {
 namespace {
 
-/// No machine has more, and merging is quadratic.
-constexpr size_t most_entries = 1024;
-
 size_t indent_of(std::string_view line) {
   return std::min(line.find_first_not_of(" \t"), line.size());
 }

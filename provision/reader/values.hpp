@@ -7,6 +7,9 @@
 
 namespace cudaplan {
 
+/// Of GPUs, processes or toolkits. No machine has more, and merging is quadratic.
+inline constexpr size_t most_entries = 1024;
+
 /// Trimmed. Empty for "N/A", "[Not Supported]" and their like.
 std::string stated_value(std::string_view text);
 
