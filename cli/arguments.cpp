@@ -49,10 +49,7 @@ Arguments parse_arguments(const Command& command, const Strings& words) {
     const Flag* flag =
         first_where(command.flags, [&](const Flag& known) { return known.name == option.string_key; });
     if (flag == nullptr) {
-      Strings names;
-      std::transform(command.flags.begin(), command.flags.end(), std::back_inserter(names),
-                     std::mem_fn(&Flag::name));
-      const std::string guess = nearest(option.string_key, names);
+      const std::string guess = nearest(option.string_key, texts_of(command.flags, &Flag::name));
       throw InputError({}, "unknown flag " + in_quotes(split(option.original_tokens.front(), '=').front()),
                        guess.empty() ? see_help : fmt::format("did you mean --{}?", guess));
     }

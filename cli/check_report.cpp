@@ -71,10 +71,6 @@ std::string ending_text(const Diagnosis& diagnosis) {
   return text;
 }
 
-Node or_null(const std::string& text) {
-  return text.empty() ? Node() : Node(text);
-}
-
 }  // namespace
 
 std::string diagnosis_text(const Diagnosis& diagnosis) {

@@ -25,6 +25,8 @@ struct Arguments {
   std::map<std::string, Strings, std::less<>> flags;
 
   [[nodiscard]] bool has(std::string_view flag) const { return flags.contains(flag); }
+  /// Empty when there are not that many.
+  [[nodiscard]] std::string word(size_t index) const { return index < words.size() ? words[index] : ""; }
   /// Empty when the flag was not given.
   [[nodiscard]] std::string value(std::string_view flag) const {
     const auto found = flags.find(flag);

@@ -140,13 +140,16 @@ class HostTable {
       add("cuDNN", absent(Topic::Cudnn));
     }
     for (const Cudnn& cudnn : host_.cudnn) {
-      const char* role =
-          cudnn.active.value_or(false) ? "the loader takes this one" : "not the loader's choice";
+      std::string role;
+      if (cudnn.path.ends_with(".h")) {
+        role = "a header without its library";
+      } else if (cudnn.active) {
+        role = *cudnn.active ? "the loader takes this one" : "not the loader's choice";
+      }
       add("cuDNN", phrase({phrase({cudnn.version ? cudnn.version->text() : "version unknown",
                                    if_known("in ", cudnn.path)},
                                   " "),
-                           cudnn.path.ends_with(".h") ? "a header without its library"
-                                                      : if_known("", std::string(cudnn.active ? role : ""))},
+                           role},
                           ": "));
     }
   }
@@ -162,10 +165,13 @@ class HostTable {
                   engine.file ? if_known("bad settings: ", engine.file->fault) : ""}));
     }
     const ContainerToolkit& toolkit = host_.container_toolkit;
-    const std::string state = toolkit.version ? toolkit.version->text() : "installed";
+    std::string state = examined ? "none" : "";
+    if (toolkit.is_installed()) {
+      state = toolkit.version ? toolkit.version->text() : "installed";
+    }
     add("Container toolkit",
         phrase(
-            {toolkit.is_installed() ? state : if_known("", std::string(examined ? "none" : "")),
+            {state,
              toolkit.config.file && toolkit.config.file->fault.empty() ? "mode " + toolkit.config.mode : "",
              toolkit.config.file ? if_known("bad settings: ", toolkit.config.file->fault) : ""}));
     for (const CdiSpec& spec : host_.cdi_specs) {

@@ -66,10 +66,10 @@ void print_errors(std::string_view code, const std::vector<Diagnostic>& faults, 
     const auto to_node = [&](const Diagnostic& fault) {
       const Position& place = fault.position;
       return Node::map({{"code", std::string(code)},
-                        {"file", place.origin.empty() ? Node() : Node(place.origin)},
+                        {"file", or_null(place.origin)},
                         {"line", place.line == 0 ? Node() : Node(place.line)},
                         {"text", fault.cause},
-                        {"fix", fault.fix.empty() ? Node() : Node(fault.fix)}});
+                        {"fix", or_null(fault.fix)}});
     };
     print_json(false, Node::map({{"errors", Node::list(faults, to_node)}}));
   }

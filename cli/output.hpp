@@ -16,6 +16,11 @@ std::string table_text(const std::vector<Strings>& rows);
 /// Wrapped text behind a label such as "warning: ", or under an indent when the label is blank.
 std::string paragraph(Stream stream, Colour colour, std::string_view label, std::string_view text);
 
+/// Null for an empty text.
+inline Node or_null(const std::string& text) {
+  return text.empty() ? Node() : Node(text);
+}
+
 /// Prints {"schema": 1, "ok": ok} followed by the entries of `fields`.
 void print_json(bool ok, const Node& fields);
 

@@ -1,5 +1,6 @@
 #include "check_report.hpp"
 #include "host_source.hpp"
+#include "model/project_values.hpp"
 #include "model/redact.hpp"
 #include "output.hpp"
 #include "probe/trial.hpp"
@@ -20,8 +21,7 @@ Inquiry read_inquiry(const Arguments& arguments, const Catalog& catalog) {
                        spelling_fix(arguments.value("engine"), names_of<EngineKind>()));
     }
   }
-  if (arguments.has("image") &&
-      (!made_of(inquiry.image, "._-/:@") || !is_alphanumeric(inquiry.image.front()))) {
+  if (arguments.has("image") && !is_image_name(inquiry.image)) {
     throw InputError({"--image"}, in_quotes(inquiry.image) + " is not the name of an image",
                      "write it as docker run takes it");
   }
@@ -29,7 +29,7 @@ Inquiry read_inquiry(const Arguments& arguments, const Catalog& catalog) {
     throw InputError({"--run"}, "a container can be started only on this machine",
                      "leave out --root, --from and --host");
   }
-  const std::string operand = arguments.words.empty() ? "" : arguments.words.front();
+  const std::string operand = arguments.word(0);
   if (Request::is_named(arguments, operand)) {
     // The host is what is being judged, so it does not steer the profile's answer.
     Arguments without_host = arguments;
@@ -57,15 +57,14 @@ bool consult_engines(Inquiry& inquiry, const Arguments& arguments, const Catalog
                      const HostFacts& host, const Diagnosis& diagnosis) {
   const std::string& slim = catalog.tool("slim-image", {}).value;
   const std::string& image = diagnosis.image.empty() ? slim : diagnosis.image;
-  const bool driver_is_sick =
-      diagnosis.driver == Outlook::Broken && diagnosis.checks.front().id != "gpu.present";
+
   for (const Engine& engine : reachable_engines(host, diagnosis)) {
     if (image != slim && !inquiry.image_requirements) {
       inquiry.image_requirements = image_requirements(engine, image, time_limit(arguments));
     }
     const GpuFlag& way =
         *first_where(diagnosis.flags, [&](const GpuFlag& flag) { return flag.engine == engine.name; });
-    if (inquiry.run && !way.flag.empty() && !driver_is_sick) {
+    if (inquiry.run && !way.flag.empty() && !diagnosis.driver_is_sick) {
       // A profile's CUDA image is gigabytes, and is not pulled just for this.
       const std::string& tried = arguments.has("image") || inquiry.image_requirements ? image : slim;
       inquiry.trials.push_back(

@@ -63,7 +63,7 @@ ExitStatus run_generate(const Arguments& arguments) {
   const bool json = arguments.has("json");
   const Generator& generator = find_generator(arguments.words);
   const Catalog catalog;
-  const Request request(catalog, arguments, arguments.words.size() > 1 ? arguments.words[1] : "");
+  const Request request(catalog, arguments, arguments.word(1));
   const bool to_stdout = arguments.value("output") == "-";
   const Answer answer = request.answer();
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {

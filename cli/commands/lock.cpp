@@ -58,7 +58,7 @@ Path path_for(const Request& request, const Lock& lock) {
 ExitStatus run_lock(const Arguments& arguments) {
   const bool json = arguments.has("json");
   const Catalog catalog;
-  const Request request(catalog, arguments, arguments.words.empty() ? "" : arguments.words.front());
+  const Request request(catalog, arguments, arguments.word(0));
   if (request.is_lock_alone()) {
     throw InputError({request.lock_path().string()}, "this is a lock, not a profile", "name the YAML file");
   }

@@ -6,7 +6,7 @@ namespace {
 
 ExitStatus run_resolve(const Arguments& arguments) {
   const Catalog catalog;
-  const Request request(catalog, arguments, arguments.words.empty() ? "" : arguments.words.front());
+  const Request request(catalog, arguments, arguments.word(0));
   const Answer answer = request.answer();
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {
     print_refusal(*refusal, arguments.has("json"), Stream::Output);

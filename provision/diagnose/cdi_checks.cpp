@@ -49,7 +49,7 @@ Check readable_verdict(const std::vector<CdiSpec>& specs) {
   worst = worst != nullptr ? worst : first_where(specs, std::not_fn(is_sound));
   if (worst != nullptr) {
     return settings_verdict(worst->file, "cdi-unresolvable")
-        .tagged("malformed")
+
         .tagged("foreign", worst->kind.empty() && !contains(worst->file.path, "nvidia"));
   }
   if (const CdiSpec* hidden =
@@ -90,7 +90,7 @@ Check fresh_verdict(const HostFacts& host) {
     if (std::none_of(spec + 1, sound.end(), outranks)) {
       return Check::fail("cdi-unresolvable", "The CDI spec is out of date, as after a driver upgrade.",
                          evidence)
-          .tagged("stale")
+
           .with("file", {spec->file.path});
     }
     leftover = Check::warn("cdi-unresolvable",
@@ -133,7 +133,7 @@ Check no_spec_verdict(const Examination& exam, const Engine& engine, bool needed
   if (const CdiSpec* elsewhere = first_where(specs, is_sound)) {
     return Check::fail("cdi-unresolvable", "The CDI spec is in a folder that this engine does not read.",
                        evidence + ", and the spec is " + elsewhere->file.path)
-        .tagged("elsewhere")
+
         .with("file", {wanted})
         .unless_avoided();
   }
@@ -224,8 +224,7 @@ void check_cdi_specs(Examination& exam) {
   add("cdi.readable", readable_verdict(host.cdi_specs));
   add("cdi.unique", unique_verdict(host));
   // A spec can be judged only against a driver that works. Without a GPU there is none to wait for.
-  const bool no_gpu = exam.list.root_cause(exam.driver_checks) == "gpu.present";
-  add("cdi.fresh", fresh_verdict(host), no_gpu ? Strings() : exam.driver_checks);
+  add("cdi.fresh", fresh_verdict(host), exam.lacks_gpu() ? Strings() : exam.driver_checks);
   add("cdi.old-hook", old_hook_verdict(exam));
 }
 

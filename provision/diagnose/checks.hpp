@@ -16,6 +16,7 @@ struct Examination {
   Checklist list;
   Strings driver_checks;  // The ids that everything on a GPU depends on.
 
+  [[nodiscard]] bool lacks_gpu() const { return list.root_cause(driver_checks) == "gpu.present"; }
   /// Empty when the version is unknown.
   [[nodiscard]] std::optional<bool> has_feature(const Engine& engine, std::string_view feature) const {
     return engine.version ? std::optional(*engine.version >= catalog.since(name_of(engine.name), feature))

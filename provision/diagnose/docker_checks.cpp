@@ -77,7 +77,8 @@ class DockerChecks {
                           ? Strings{"docker.gpus", "docker.cdi-spec", "docker.cdi-version"}
                           : Strings{"docker.gpus", "docker.mode", "docker.cgroups", "toolkit.config"})};
     GpuFlag by_runtime{EngineKind::Docker, runtime_flag, runtime_outlook()};
-    list_.add("docker.gpu-loss", gpu_loss(gpus_by_cdi), {"docker.gpus"});
+    list_.add("docker.gpu-loss", gpu_loss(gpus_by_cdi).tagged("has-cdi", by_cdi.outlook == Outlook::Works),
+              {"docker.gpus"});
     // CDI goes first where --gpus would lose the GPU on a reload of systemd.
     const bool at_risk = list_.all().back().status == Status::Warn;
     const std::array ways{at_risk ? by_cdi : by_gpus, at_risk ? by_gpus : by_cdi, by_runtime};
@@ -245,11 +246,9 @@ class DockerChecks {
                          "the cgroup driver is " + settings_.cgroup_driver);
     }
     return Check::warn(
-               "nvml-cgroup-access-lost",
-               "A running container that was started with --gpus can lose its GPUs when systemd reloads.",
-               "the cgroup driver is systemd, and --gpus uses NVIDIA's hook")
-        .tagged("has-cdi",
-                list_.outlook({"docker.cdi", "docker.cdi-spec", "docker.cdi-version"}) == Outlook::Works);
+        "nvml-cgroup-access-lost",
+        "A running container that was started with --gpus can lose its GPUs when systemd reloads.",
+        "the cgroup driver is systemd, and --gpus uses NVIDIA's hook");
   }
 
   Examination& exam_;

@@ -96,6 +96,7 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
   diagnosis.driver = exam.list.root_cause(exam.driver_checks).empty()
                          ? exam.list.outlook({"driver.loaded", "wsl.driver"})
                          : Outlook::Broken;
+  diagnosis.driver_is_sick = diagnosis.driver == Outlook::Broken && !exam.lacks_gpu();
   exam.list.add("engine.present", any_engine_verdict(exam));
   check_toolkit(exam);
   check_cdi_specs(exam);

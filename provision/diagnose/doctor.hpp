@@ -31,7 +31,8 @@ struct Diagnosis {
   std::vector<Check> checks;  // Failures first, and among them the root cause first.
   std::vector<GpuFlag> flags;
   Outlook driver = Outlook::Unknown;
-  std::string image;  // The one that was judged.
+  bool driver_is_sick = false;  // It is broken, and not just for want of a GPU.
+  std::string image;            // The one that was judged.
 
   [[nodiscard]] bool ok() const { return checks.front().status != Status::Fail; }
 };

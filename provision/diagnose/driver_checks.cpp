@@ -316,8 +316,7 @@ class DriverChecks {
   [[nodiscard]] std::optional<Check> support_fault(const HostGpu& gpu, const Generation& generation,
                                                    const Version& version) const {
     const std::string card = describe_gpu(catalog_, {gpu.label(), generation.capability});
-    const DriverBranch* branch = catalog_.branch_of(version);
-    if (generation.last_driver && branch != nullptr && branch->branch > *generation.last_driver) {
+    if (generation.last_driver && driver_is_past(catalog_, version, *generation.last_driver)) {
       return Check::fail("driver-dropped-gpu", fmt::format("This driver no longer supports the {}.", card),
                          fmt::format("the driver is {}, and branch {} is the last for {} GPUs",
                                      version.text(), generation.last_driver->text(), generation.name));
@@ -349,8 +348,8 @@ void check_driver(Examination& exam) {
   Strings& ids = exam.driver_checks;
   const auto add = [&](const char* id, Check verdict) {
     // The user has most likely met nvidia-smi's complaint, so it is named even where no GPU explains it.
-    const bool quotes_smi = verdict.evidence.starts_with("nvidia-smi: ") &&
-                            exam.list.root_cause(ids) == "gpu.present" && host.os.id != "wsl1";
+    const bool quotes_smi =
+        verdict.evidence.starts_with("nvidia-smi: ") && exam.lacks_gpu() && host.os.id != "wsl1";
     const bool told = first_where(exam.list.all(), [](const Check& check) {
                         return check.evidence.starts_with("nvidia-smi: ");
                       }) != nullptr;

@@ -36,7 +36,7 @@ Knowledge::Knowledge() {
     causes.push_back({row.text("cause"), row.cell("harmless") == "yes", row.text("meaning")});
   });
   read_diagnostics("fixes.tsv", [&](const Row& row) {
-    steps.push_back({row.text("cause"), row.list("when"), row.text("step"), row.text("source")});
+    steps.push_back({row.text("cause"), row.list("when"), row.text("step")});
   });
   read_diagnostics("patterns.tsv", [&](const Row& row) {
     patterns.push_back({row.text("cause"), row.text("pattern")});

@@ -16,7 +16,6 @@ struct FixStep {
   std::string cause;
   Strings when;
   std::string text;
-  std::string source;
 };
 
 struct ErrorPattern {

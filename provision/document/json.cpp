@@ -98,6 +98,12 @@ Node parse_json(std::string_view text, const std::string& origin) {
   }
 }
 
+Node json_or_null(std::string_view text) {
+  Node root;
+  Diagnostics().attempt([&] { root = parse_json(text, ""); });
+  return root;
+}
+
 std::string to_json(const Node& node) {
   return dump(node, 2) + "\n";
 }

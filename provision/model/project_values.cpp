@@ -121,9 +121,13 @@ Variable environment_variable(const Node& entry) {
   return {name, std::move(value)};
 }
 
+bool is_image_name(std::string_view text) {
+  return made_of(text, "._-/:@") && is_alphanumeric(text.front());
+}
+
 std::string image_name(const Node& node) {
   std::string text = FieldReader::line(node);
-  if (!is_alphanumeric(text.front()) || !made_of(text, "._-/:@")) {
+  if (!is_image_name(text)) {
     throw InputError(node.position, in_quotes(text) + " is not an image name", "write NAME:TAG");
   }
   return text;
@@ -152,9 +156,7 @@ std::string image_port(const Node& node) {
 
 Strings image_command(const Node& node) {
   if (node.kind == Node::Kind::List || node.kind == Node::Kind::Null) {
-    Strings arguments;
-    std::transform(node.items.begin(), node.items.end(), std::back_inserter(arguments), exact_line);
-    return arguments;
+    return texts_of(node.items, exact_line);
   }
   const std::string text = FieldReader::line(node);
   if (text.find_first_of("\"'\\$&|;<>`") != std::string::npos) {

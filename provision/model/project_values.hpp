@@ -2,7 +2,7 @@
 
 // Checks each piece of a profile that ends up in a script or a Dockerfile. Quoting keeps it text in the
 // shell; these checks keep it from being an option or a second line to pip, conda or apt.
-// Each function throws InputError at the node.
+// Each function of a node throws InputError at the node.
 
 #include "document/node.hpp"
 #include "model/catalog.hpp"
@@ -19,6 +19,7 @@ std::string package_name(std::string_view package);
 /// From an entry of `env`.
 Variable environment_variable(const Node& entry);
 
+bool is_image_name(std::string_view text);
 std::string image_name(const Node& node);
 std::string image_folder(const Node& node);
 std::string image_port(const Node& node);

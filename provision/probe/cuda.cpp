@@ -57,9 +57,7 @@ std::optional<Version> file_version(const Machine& machine, const std::string& l
 std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& root,
                                   const std::string& shell_nvcc) {
   const Machine& machine = subject.machine;
-  std::optional<Toolkit> toolkit;
-  Diagnostics().attempt(
-      [&] { toolkit = read_version_json(parse_json(machine.text(root + "/version.json"), "")); });
+  auto toolkit = read_version_json(json_or_null(machine.text(root + "/version.json")));
   keep_first(toolkit, read_version_text(machine.text(root + "/version.txt")));
   const std::string nvcc = root + "/bin/nvcc";
   if (machine.exists(nvcc)) {

@@ -14,22 +14,17 @@ constexpr const char* snap_metadata = "/snap/docker/current/meta/snap.yaml";
 /// The unit of a process's start time in /proc, on every processor that CUDA runs on.
 constexpr std::int64_t ticks_per_second = 100;
 
-Node json_file(const Machine& machine, const std::string& path) {
-  Node root;
-  Diagnostics().attempt([&] { root = parse_json(machine.text(path), path); });
-  return root;
-}
-
 /// The daemon that this user's client talks to. Empty for the usual socket.
 std::string docker_endpoint(const Machine& machine) {
   std::string folder = machine.variable("DOCKER_CONFIG");
   keep_first(folder, machine.variable("HOME") + "/.docker");
   std::string endpoint = machine.variable("DOCKER_HOST");
   std::string context = machine.variable("DOCKER_CONTEXT");
-  keep_first(context, json_file(machine, folder + "/config.json")["currentContext"].text);
-  keep_first(endpoint, json_file(machine, folder + "/contexts/meta/" + sha256(context) +
-                                              "/meta.json")["Endpoints"]["docker"]["Host"]
-                           .text);
+  keep_first(context, json_or_null(machine.text(folder + "/config.json"))["currentContext"].text);
+  if (endpoint.empty() && !context.empty()) {
+    const Node meta = json_or_null(machine.text(folder + "/contexts/meta/" + sha256(context) + "/meta.json"));
+    endpoint = meta["Endpoints"]["docker"]["Host"].text;
+  }
   return matches("^unix://(?:/var)?/run/docker.sock$", endpoint) ? "" : endpoint;
 }
 
@@ -53,6 +48,7 @@ class DockerFiles {
       rootless_config_ = machine_.variable("XDG_CONFIG_HOME");
       keep_first(rootless_config_, machine_.variable("HOME") + "/.config");
     }
+    flavor_ = find_flavor();
   }
 
   [[nodiscard]] const std::string& client() const { return client_; }
@@ -64,7 +60,17 @@ class DockerFiles {
             (flavor() != EngineFlavor::Rootful || machine_.exists(system_daemon_json)));
   }
 
-  [[nodiscard]] EngineFlavor flavor() const {
+  [[nodiscard]] EngineFlavor flavor() const { return flavor_; }
+
+  [[nodiscard]] std::string settings_path(const std::optional<EngineFlavor>& flavor) const {
+    if (flavor == EngineFlavor::Rootless) {
+      return rootless_config_ + "/docker/daemon.json";
+    }
+    return flavor == EngineFlavor::Snap ? snap_daemon_json : system_daemon_json;
+  }
+
+ private:
+  [[nodiscard]] EngineFlavor find_flavor() const {
     const bool near = matches(R"(^(?:$|unix://|tcp://(?:localhost|127\.0\.0\.1):))", endpoint_);
     // In a container that was handed the socket, the daemon's files are the host's.
     if (!near || (endpoint_.empty() &&
@@ -89,18 +95,11 @@ class DockerFiles {
                                                               : EngineFlavor::Rootful;
   }
 
-  [[nodiscard]] std::string settings_path(const std::optional<EngineFlavor>& flavor) const {
-    if (flavor == EngineFlavor::Rootless) {
-      return rootless_config_ + "/docker/daemon.json";
-    }
-    return flavor == EngineFlavor::Snap ? snap_daemon_json : system_daemon_json;
-  }
-
- private:
   const Machine& machine_;
   std::string client_;
   std::string endpoint_;
   std::string rootless_config_;
+  EngineFlavor flavor_ = EngineFlavor::Rootful;
 };
 
 std::optional<RunningProgram> find_daemon(const Subject& subject, const std::string& endpoint,
@@ -132,8 +131,7 @@ std::optional<bool> started_before(const Machine& machine, const RunningProgram&
 }
 
 void read_info(const Subject& subject, const Outcome& outcome, HostFacts& host) {
-  Node info;
-  Diagnostics().attempt([&] { info = parse_json(outcome.output, ""); });
+  const Node info = json_or_null(outcome.output);
   if (!read_docker_json(info, host) && !read_docker_text(outcome.output + "\n" + outcome.errors, host)) {
     Engine& docker = host.engine(EngineKind::Docker);
     docker.state = outcome.end == Outcome::End::TimedOut ? EngineState::TimedOut : EngineState::Stopped;

@@ -108,8 +108,7 @@ class PastedText {
                    [&] { docker.configured = read_daemon_json(parse_json(block, "")); });
       return true;
     }
-    Node root;
-    Diagnostics().attempt([&] { root = parse_json(block, origin_); });
+    const Node root = json_or_null(block);
     return add_toolkit(read_version_json(root)) || read_docker_json(root, host_);
   }
 
@@ -122,7 +121,6 @@ class PastedText {
     Toolkit& known = same != nullptr ? *same : host_.toolkits.emplace_back(*toolkit);
     keep_first(known.update, toolkit->update);
     keep_first(known.nvcc, toolkit->nvcc);
-    keep_first(known.active, toolkit->active);
     return true;
   }
 

@@ -17,10 +17,13 @@ bool read_smi_versions(std::string_view text, HostDriver& driver) {
     return Version::parse(capture(label + " *(" + shape + R"()(?:[\s|]|$))", whole));
   };
   constexpr const char* of_driver = R"(\d{3}\.\d+(?:\.\d+)?)";
-  keep_first(driver.smi_version, number("NVIDIA-SMI (?:version *:)?", of_driver));
-  keep_first(driver.version, number("(?i:(?:Driver|KMD) Version) *:", of_driver));
-  keep_first(driver.cuda, number("(?i:CUDA (?:UMD )?Version) *:", R"(\d{1,2}\.\d+)"));
-  return driver.smi_version || driver.version || driver.cuda;
+  const auto tool = number("NVIDIA-SMI (?:version *:)?", of_driver);
+  const auto version = number("(?i:(?:Driver|KMD) Version) *:", of_driver);
+  const auto cuda = number("(?i:CUDA (?:UMD )?Version) *:", R"(\d{1,2}\.\d+)");
+  keep_first(driver.smi_version, tool);
+  keep_first(driver.version, version);
+  keep_first(driver.cuda, cuda);
+  return tool || version || cuda;
 }
 
 /// A GPU's first line is index, name and mode; the next has its memory, and a third its MIG mode.
@@ -110,12 +113,8 @@ bool read_smi_failure(std::string_view text, HostDriver& driver) {
 }  // namespace
 
 bool read_smi(std::string_view text, HostFacts& host) {
-  HostDriver seen;
-  const bool has_versions = read_smi_versions(text, seen);
-  keep_first(host.driver.smi_version, seen.smi_version);
-  keep_first(host.driver.version, seen.version);
-  keep_first(host.driver.cuda, seen.cuda);
-  bool known = has_versions || (contains(text, "Persistence-M") && contains(text, "Bus-Id"));
+  bool known =
+      read_smi_versions(text, host.driver) || (contains(text, "Persistence-M") && contains(text, "Bus-Id"));
   if (known) {
     read_table_gpus(text, host);
     read_table_processes(text, host);

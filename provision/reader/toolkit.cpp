@@ -10,7 +10,7 @@
 namespace cudaplan {
 namespace {
 
-/// A spec for eight GPUs, each cut into seven MIG devices under two names, holds a tenth of this.
+/// More than a profile may hold, since a spec lists every MIG device and every driver file.
 constexpr size_t most_spec_values = 200'000;
 
 bool switch_value(const Node& section, const char* key) {

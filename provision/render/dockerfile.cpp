@@ -11,9 +11,7 @@ namespace {
 constexpr const char* image_root = "/opt/cudaplan";
 
 std::string json_list(const Strings& values) {
-  Strings items;
-  std::transform(values.begin(), values.end(), std::back_inserter(items), json_string);
-  return "[" + join(items, ", ") + "]";
+  return "[" + join(texts_of(values, json_string), ", ") + "]";
 }
 
 /// A step stays one RUN instruction: whatever the Dockerfile parser could misread goes in the JSON form.

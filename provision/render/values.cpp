@@ -66,9 +66,7 @@ std::string check_statement(const LockedFramework& framework, std::string_view w
 }  // namespace
 
 Strings shell_words(const Strings& values) {
-  Strings quoted_values;
-  std::transform(values.begin(), values.end(), std::back_inserter(quoted_values), shell_word);
-  return quoted_values;
+  return texts_of(values, shell_word);
 }
 
 std::string folders_under(const std::string& root, const PathSetting& setting) {

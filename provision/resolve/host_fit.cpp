@@ -24,10 +24,7 @@ std::string gpu_fact(const Catalog& catalog, const Gpu& gpu) {
 std::optional<Conflict> check_gpu(const Catalog& catalog, const Needs& needs, const Gpu& gpu) {
   const KernelFit fit = kernel_fit(needs.kernels, gpu.capability);
   if (needs.kernels.machine_code && (fit == KernelFit::TooOld || fit == KernelFit::TooNew)) {
-    const auto& code = *needs.kernels.machine_code;
-    Strings capabilities;
-    std::transform(code.begin(), code.end(), std::back_inserter(capabilities),
-                   std::mem_fn(&KernelTarget::text));
+    const Strings capabilities = texts_of(*needs.kernels.machine_code, &KernelTarget::text);
     return Conflict{Stage::Gpu,
                     fit == KernelFit::TooOld ? ConflictCode::GpuTooOld : ConflictCode::GpuTooNew,
                     {gpu_fact(catalog, gpu),
@@ -103,6 +100,11 @@ bool driver_reaches(const Catalog& catalog, const Version& driver, const Version
   return driver[0] >= needed[0] || (branch != nullptr && branch->branch == driver);
 }
 
+bool driver_is_past(const Catalog& catalog, const Version& driver, const Version& last_branch) {
+  const DriverBranch* branch = catalog.branch_of(driver);
+  return branch != nullptr && branch->branch > last_branch;
+}
+
 Version oldest_driver(const Catalog& catalog, const Needs& needs, const Target& target) {
   const Version& floor = catalog.cuda(needs.cuda).oldest_driver.on(target.has_windows_driver());
   // The container toolkit holds an image to its own CUDA version, without minor-version compatibility.
@@ -171,8 +173,7 @@ std::optional<Conflict> check_host(const Catalog& catalog, const Target& target)
                       {fmt::format("The driver is {}.", target.driver->text()), first_fact()}};
     }
   }
-  const DriverBranch* branch = target.driver ? catalog.branch_of(*target.driver) : nullptr;
-  if (target.driver && last && branch != nullptr && branch->branch > *last) {
+  if (target.driver && last && driver_is_past(catalog, *target.driver, *last)) {
     return Conflict{Stage::Driver,
                     ConflictCode::DriverTooNew,
                     {fmt::format("The driver is {}.", target.driver->text()), last_fact}};

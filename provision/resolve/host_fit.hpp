@@ -29,6 +29,9 @@ OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<
 /// True when `driver` is `needed` or later. A bare branch number stands for the whole branch.
 bool driver_reaches(const Catalog& catalog, const Version& driver, const Version& needed);
 
+/// True when `driver` belongs to a later branch than `last_branch`.
+bool driver_is_past(const Catalog& catalog, const Version& driver, const Version& last_branch);
+
 /// The oldest driver on which the CUDA in use runs at all, whatever the GPU.
 Version oldest_driver(const Catalog& catalog, const Needs& needs, const Target& target);
 

@@ -116,9 +116,7 @@ void add_compiler(Stack& stack, const Question& question, const Build& build) {
       add_unique(capabilities, code.capability);
     }
   }
-  Strings names;
-  std::transform(capabilities.begin(), capabilities.end(), std::back_inserter(names),
-                 std::mem_fn(&Version::text));
+  const Strings names = texts_of(capabilities, &Version::text);
   if (!question.framework.arch_variable.empty() && !names.empty()) {
     stack.build_env.push_back({question.framework.arch_variable, join(names, ";")});
   }

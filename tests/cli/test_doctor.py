@@ -1,12 +1,12 @@
 """Each check of `doctor`, on a host tree that fails it and on one that passes it."""
 
-import csv
 import json
 import os
 import re
 import shutil
 import subprocess
 
+from support.checker import table
 from support.hosts import CONFIG, DAEMON_JSON, DRIVER, LIBRARIES, SYSTEMS, Tree, docker_info, smi_table
 from support.program import BINARY, TOP, ProgramTest
 
@@ -375,19 +375,15 @@ class Doctor(ProgramTest):
 
 class Tables(ProgramTest):
     def test_causes_fixes_patterns_and_sources_agree(self):
-        def table(path):
-            lines = [line for line in (TOP / "profiles" / path).read_text().splitlines() if not line.startswith("#")]
-            return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
-
-        causes = {row["cause"] for row in table("diagnostics/causes.tsv")}
-        fixes, patterns = table("diagnostics/fixes.tsv"), table("diagnostics/patterns.tsv")
+        causes = {row["cause"] for row in table("causes", "diagnostics")}
+        fixes, patterns = table("fixes", "diagnostics"), table("patterns", "diagnostics")
         included = {row["step"] for row in fixes if row["step"].startswith("@")}
         self.assertEqual({row["cause"] for row in fixes}, causes | included)
         self.assertLessEqual({row["cause"] for row in patterns}, causes)
         cited = fixes + patterns
         for name in ("containers", "advisories", "driver_packages", "repositories"):
-            cited += table(f"catalog/{name}.tsv")
-        keys = {row["key"] for row in table("catalog/sources.tsv")} | {"-"}
+            cited += table(name)
+        keys = {row["key"] for row in table("sources")} | {"-"}
         self.assertLessEqual({key for row in cited for key in row["source"].split()}, keys)
         code = "".join(path.read_text() for path in (TOP / "provision").glob("[dm]*/*.?pp"))
         for name in {tag.lstrip("!") for row in fixes for tag in row["when"].split()} - {"-"}:

@@ -7,8 +7,8 @@ import re
 from support.program import TOP
 
 
-def table(name):
-    lines = (TOP / "profiles" / "catalog" / f"{name}.tsv").read_text().splitlines()
+def table(name, folder="catalog"):
+    lines = (TOP / "profiles" / folder / f"{name}.tsv").read_text().splitlines()
     return list(csv.DictReader((x for x in lines if not x.startswith("#")), delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
