@@ -12,7 +12,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
 
-if(NOT MSVC)
+if(MSVC)
+  add_compile_options(/utf-8 /bigobj /permissive-)
+else()
   # Designated initialisers leave fields at their defaults on purpose. GCC 12's -Wrestrict misfires on
   # std::string concatenation.
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers

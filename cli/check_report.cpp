@@ -56,19 +56,21 @@ std::string ending_text(const Diagnosis& diagnosis) {
 
 }  // namespace
 
-std::string details_text(std::string_view text, std::string_view evidence, const Strings& fix) {
-  const auto plain = [](std::string_view label, std::string_view words) {
-    return paragraph(Stream::Output, Colour::Bold, label, words);
-  };
-  std::string all = plain("      ", text) + plain("      evidence: ", evidence);
-  std::string label = "      fix:      ";
-  for (const std::string& step : fix) {
+std::string steps_text(const Strings& steps, std::string label) {
+  std::string all;
+  for (const std::string& step : steps) {
     // A command stays on one line, so that it can be copied.
     all += step.starts_with("$ ") ? paint(Stream::Output, Colour::Bold, label) + step + "\n"
-                                  : plain(label, step);
+                                  : paragraph(Stream::Output, Colour::Bold, label, step);
     label.assign(label.size(), ' ');
   }
-  return all + "\n";
+  return all;
+}
+
+std::string details_text(std::string_view text, std::string_view evidence, const Strings& fix) {
+  return paragraph(Stream::Output, Colour::Bold, "      ", text) +
+         paragraph(Stream::Output, Colour::Bold, "      evidence: ", evidence) +
+         steps_text(fix, "      fix:      ") + "\n";
 }
 
 std::int64_t count_of(const std::vector<Check>& checks, Status status) {

@@ -9,6 +9,8 @@ namespace cudaplan {
 
 /// What stands under the heading of a problem.
 std::string details_text(std::string_view text, std::string_view evidence, const Strings& fix);
+/// The first stands behind `label`, and the others below it.
+std::string steps_text(const Strings& steps, std::string label);
 /// Problems with their evidence and fix, then what passed and what was skipped, then the counts.
 std::string checks_text(const std::vector<Check>& checks);
 /// The same, and the GPU flag.

@@ -52,7 +52,8 @@ class HostTable {
         {phrase({os.title.empty() ? os.id : os.title, os.is_wsl2() && !os.title.empty() ? "under WSL2" : "",
                  os.in_container.value_or(false) ? "in a container" : ""},
                 " "),
-         host_.arch, if_known("glibc ", os.glibc), if_known("kernel ", os.kernel),
+         host_.arch, if_known("glibc ", os.glibc),
+         if_known(os.is_windows() ? "version " : "kernel ", os.kernel),
          os.selinux_enforcing.value_or(false) ? "SELinux enforcing" : ""});
     add("System", text.empty() ? "unknown" : text);
     if (os.secure_boot) {

@@ -13,7 +13,7 @@ namespace cudaplan {
 namespace {
 
 std::string install_text(const InstallReport& report, const Path& folder) {
-  const std::string place = printable(folder.string());
+  const std::string place = printable(native_text(folder));
   if (report.state == InstallReport::State::Planned) {
     std::vector<Strings> rows;
     for (const std::string& step : report.steps) {
@@ -29,7 +29,9 @@ std::string install_text(const InstallReport& report, const Path& folder) {
                                              counted(report.files, "file"), place, replaced);
   return report.activate.empty()
              ? text
-             : fmt::format("{}To use it: source {}\n", text, shell_word(report.activate.string()));
+             : fmt::format("{}To use it: {}\n", text,
+                           on_windows ? "& " + powershell_word(native_text(report.activate))
+                                      : "source " + shell_word(report.activate.string()));
 }
 
 }  // namespace

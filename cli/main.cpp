@@ -2,6 +2,7 @@
 #include "help.hpp"
 #include "output.hpp"
 #include "request.hpp"
+#include "system/child.hpp"
 
 namespace cudaplan {
 namespace {
@@ -67,7 +68,7 @@ ExitStatus run(const Strings& words) {
 
 int main(int argc, char** argv) {
   try {
-    return static_cast<int>(cudaplan::run({argv + std::min(argc, 1), argv + argc}));
+    return static_cast<int>(cudaplan::run(cudaplan::program_arguments(argc, argv)));
   } catch (...) {
     return static_cast<int>(cudaplan::ExitStatus::Failed);  // Even the report could not be printed.
   }

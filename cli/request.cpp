@@ -74,14 +74,20 @@ Overrides stated_flags(const Arguments& arguments) {
   return stated;
 }
 
-const Stack& host_stack(const Lock& lock) {
-  if (lock.stacks.front().platform.os != OsFamily::Linux) {
-    throw Declined("os-unsupported", {{},
-                                      "the target is native Windows, and this is for Linux and WSL2",
-                                      "pass --os wsl2, or use 'cudaplan generate conda'"});
+const Stack& host_stack(const Lock& lock, OsFamily os) {
+  if (lock.stacks.front().platform.os != os) {
+    throw Declined("os-unsupported",
+                   os == OsFamily::Linux
+                       ? Diagnostic{{},
+                                    "the target is native Windows, and this is for Linux and WSL2",
+                                    "pass --os wsl2, or use 'cudaplan generate powershell'"}
+                       : Diagnostic{{},
+                                    "the target is Linux or WSL2, and this is native Windows",
+                                    "pass --os windows, or use 'cudaplan generate bash'"});
   }
   try {
-    return stack_for({.runs = Generator::Runs::OnLinux}, lock);
+    return stack_for({.runs = os == OsFamily::Linux ? Generator::Runs::OnLinux : Generator::Runs::OnWindows},
+                     lock);
   } catch (const CannotGenerate& error) {
     throw Declined("cannot-install", {{}, error.what(), ""});
   }

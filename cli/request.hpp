@@ -3,6 +3,7 @@
 // PROFILE on the command line: a file, flags, and the lock beside the file.
 
 #include "command.hpp"
+#include "probe/binary.hpp"
 #include "report.hpp"
 #include "system/files.hpp"
 
@@ -22,8 +23,8 @@ Overrides stated_flags(const Arguments& arguments);
 
 using Answer = std::variant<Lock, Refusal>;
 
-/// The lock's stack for a Linux host. Throws Declined when it has none.
-const Stack& host_stack(const Lock& lock);
+/// The lock's stack for a host of that system. Throws Declined when it has none.
+const Stack& host_stack(const Lock& lock, OsFamily os = this_os);
 
 class Request {
  public:

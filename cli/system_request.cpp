@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "document/pattern.hpp"
+#include "fetch/cache.hpp"
 #include "host_source.hpp"
 #include "model/host_identity.hpp"
 #include "output.hpp"
@@ -64,12 +65,9 @@ SystemRequest read_system_flags(const Catalog& catalog, const Arguments& argumen
 
 /// The flags that describe the host or pin CUDA, over the host's own facts.
 Profile stated_profile(const Catalog& catalog, const Arguments& arguments, const HostFacts* host) {
-  Overrides stated;
-  for (const char* flag : {"cuda", "cudnn", "os", "arch", "gpu", "driver"}) {
-    if (arguments.has(flag)) {
-      stated.push_back({flag, arguments.flags.at(flag)});
-    }
-  }
+  const Overrides stated = all_where(stated_flags(arguments), [](const Override& one) {
+    return has(Strings{"cuda", "cudnn", "os", "arch", "gpu", "driver"}, one.flag);
+  });
   if (host == nullptr) {
     return overridden({}, stated, catalog);
   }
@@ -90,7 +88,7 @@ Profile stated_profile(const Catalog& catalog, const Arguments& arguments, const
 std::optional<Refusal> add_profile(SystemRequest& request, const Catalog& catalog, Arguments arguments,
                                    const std::string& operand) {
   const bool is_stated = arguments.has("host") || arguments.has("driver");
-  if (request.wants(SystemPart::Driver) && !request.target.has_windows_driver()) {
+  if (request.wants(SystemPart::Driver) && request.target.kind() != OsKind::Wsl2) {
     arguments.flags["driver"] = {request.branch ? request.branch->text() : "auto"};
   }
   const Request asked(catalog, arguments, operand);
@@ -99,13 +97,15 @@ std::optional<Refusal> add_profile(SystemRequest& request, const Catalog& catalo
     return *refusal;
   }
   const Lock& lock = std::get<Lock>(answer);
-  const Stack& stack = host_stack(lock);
+  const Stack& stack = host_stack(lock, lock.stacks.front().platform.os);
   const Target& target = asked.profile().targets.front();
   request.target.os = request.target.os ? request.target.os : target.os;
   request.target.arch = stack.platform.arch;
   request.target.gpus = request.target.gpus.empty() ? target.gpus : request.target.gpus;
   request.target.driver = is_stated ? request.target.driver : target.driver;
   request.driver = stack.driver;
+  request.needs = stack.needs.gpu ? std::optional(stack.needs) : std::nullopt;
+  request.compiles = stack.nvcc.has_value();
   request.packages = lock.project.system;
   request.cuda = stack.cuda ? Range::of(stack.cuda->version.series().text()) : request.cuda;
   if (stack.cudnn && !stack.libraries.empty() && request.cudnn.is_any()) {
@@ -114,7 +114,33 @@ std::optional<Refusal> add_profile(SystemRequest& request, const Catalog& catalo
   return std::nullopt;
 }
 
+ExitStatus run_script(const Strings& command, const std::string& dry_flag, const Arguments& arguments) {
+  const bool json = arguments.has("json");
+  Strings steps;
+  if (json) {
+    Strings dry = command;
+    add_unique(dry, dry_flag);
+    for (const Strings& line : find_matches(R"(^ *\d+\. (.*))", run_process(dry, plan_limit).output)) {
+      steps.push_back(line.front());
+    }
+  }
+  const int code = run_job({.command = command, .gives_result = !json});
+  const auto status = code >= 0 && code <= static_cast<int>(ExitStatus::Restart)
+                          ? static_cast<ExitStatus>(code)
+                          : ExitStatus::Failed;
+  if (json) {
+    print_json(status == ExitStatus::Done, Node::map({{"steps", steps},
+                                                      {"dry_run", arguments.has("dry-run")},
+                                                      {"restart", status == ExitStatus::Restart}}));
+  }
+  return status;
+}
+
 }  // namespace
+
+bool names_profile(const Arguments& arguments, const std::string& operand) {
+  return !operand.empty() || arguments.has("framework") || file_exists(default_profile);
+}
 
 std::vector<Flag> system_flags() {
   return {{"system", "PARTS", "as administrator, any of driver,cuda,engine,container-toolkit, or all"},
@@ -144,7 +170,7 @@ std::variant<SystemPlan, Refusal> plan_from(const Catalog& catalog, const Argume
   request.target = stated.targets.front();
   request.cuda = stated.cuda;
   request.cudnn = stated.cudnn;
-  if (!operand.empty() || arguments.has("framework") || file_exists(default_profile)) {
+  if (names_profile(arguments, operand)) {
     if (auto refusal = add_profile(request, catalog, arguments, operand)) {
       return *refusal;
     }
@@ -160,31 +186,38 @@ std::variant<SystemPlan, Refusal> plan_from(const Catalog& catalog, const Argume
 }
 
 ExitStatus run_system_script(const SystemPlan& plan, const Arguments& arguments, const Strings& words) {
+  if (plan.windows.has_value() != on_windows) {
+    throw Declined(
+        "os-unsupported",
+        {{"--os"}, "that is not this machine's system", "use 'cudaplan generate' for another machine"});
+  }
+  const std::string text = render_system_script(plan).files.front().text;
+  if (on_windows) {
+    const Path script = Cache::location() / "install-system.ps1";
+    write_file(script, text);
+    return run_powershell(script, arguments, {});
+  }
   const std::string bash = Machine().system_program("bash");
-  Strings command{bash.empty() ? "bash" : bash, "-c", render_system_script(plan).files.front().text,
-                  "cudaplan"};
+  Strings command{bash.empty() ? "bash" : bash, "-c", text, "cudaplan"};
   append(command, words);
   for (const std::string flag : {"dry-run", "yes", "force"}) {
     append(command, arguments.has(flag) ? Strings{"--" + flag} : Strings());
   }
-  const bool json = arguments.has("json");
-  Strings steps;
-  if (json) {
-    Strings dry = command;
-    dry.emplace_back("--dry-run");
-    for (const Strings& line : find_matches(R"(^ *\d+\. (.*))", run_process(dry, plan_limit).output)) {
-      steps.push_back(line.front());
-    }
-  }
-  const int code = run_job({.command = command, .gives_result = !json});
-  const auto status =
-      code <= static_cast<int>(ExitStatus::Restart) ? static_cast<ExitStatus>(code) : ExitStatus::Failed;
-  if (json) {
-    print_json(status == ExitStatus::Done, Node::map({{"steps", steps},
-                                                      {"dry_run", arguments.has("dry-run")},
-                                                      {"restart", status == ExitStatus::Restart}}));
-  }
-  return status;
+  return run_script(command, "--dry-run", arguments);
+}
+
+ExitStatus run_powershell(const Path& script, const Arguments& arguments, const Strings& words) {
+  const std::string newer = Machine().which("pwsh");
+  Strings command{newer.empty() ? Machine().system_program("powershell") : newer,
+                  "-NoProfile",
+                  "-ExecutionPolicy",
+                  "Bypass",
+                  "-File",
+                  native_text(script)};
+  append(command, words);
+  append(command, arguments.has("dry-run") ? Strings{"-WhatIf"} : Strings());
+  append(command, arguments.has("yes") ? Strings{"-Yes"} : Strings());
+  return run_script(command, "-WhatIf", arguments);
 }
 
 }  // namespace cudaplan

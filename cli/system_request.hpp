@@ -6,11 +6,15 @@
 #include "model/host.hpp"
 #include "plan/system_plan.hpp"
 #include "report.hpp"
+#include "system/path.hpp"
 
 namespace cudaplan {
 
 /// --system, --driver-branch and --engine.
 std::vector<Flag> system_flags();
+
+/// --system needs none.
+bool names_profile(const Arguments& arguments, const std::string& operand);
 
 /// Throws InputError when --driver-branch or --engine stands without --system.
 void require_system_for_its_flags(const Arguments& arguments);
@@ -22,5 +26,8 @@ std::variant<SystemPlan, Refusal> plan_from(const Catalog& catalog, const Argume
 
 /// Runs the script on this machine with the command line's --dry-run, --yes and --force, and these words.
 ExitStatus run_system_script(const SystemPlan& plan, const Arguments& arguments, const Strings& words);
+
+/// The same for a script of ours that is in a file, on Windows.
+ExitStatus run_powershell(const Path& script, const Arguments& arguments, const Strings& words);
 
 }  // namespace cudaplan

@@ -1,23 +1,42 @@
 find_package(Boost 1.66 REQUIRED)
-find_package(CURL REQUIRED) # Only its headers: fetch/http.cpp loads it when it is needed.
+find_package(CURL REQUIRED) # On Linux only its headers: fetch/http.cpp loads it when it is needed.
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(LibLZMA REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-find_path(MUSTACHE_INCLUDE_DIR mustache.hpp PATH_SUFFIXES kainjow REQUIRED)
+if(VCPKG_TOOLCHAIN) # vcpkg has no port of Mustache.
+  include(FetchContent)
+  FetchContent_Declare(
+    mustache
+    URL https://github.com/kainjow/Mustache/archive/v4.1.tar.gz
+    URL_HASH SHA256=acd66359feb4318b421f9574cfc5a511133a77d916d0b13c7caa3783c0bfe167
+    SOURCE_SUBDIR headers-only)
+  FetchContent_MakeAvailable(mustache)
+endif()
+find_path(MUSTACHE_INCLUDE_DIR mustache.hpp HINTS ${mustache_SOURCE_DIR} PATH_SUFFIXES kainjow REQUIRED)
+
+if(WIN32)
+  find_package(re2 CONFIG REQUIRED)
+  set(platform_libraries re2::re2 CURL::libcurl advapi32 bcrypt crypt32 setupapi shell32 ws2_32)
+  set(platform_definitions CURL_STATICLIB LIBARCHIVE_STATIC LZMA_API_STATIC)
+  set(other_platform linux)
+else()
+  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+  set(platform_libraries PkgConfig::re2 OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  set(other_platform windows)
+endif()
 
 # The catalog, the diagnostics and the templates are built into the binary.
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/profiles/*.tsv ${PROJECT_SOURCE_DIR}/templates/*.mustache
-     ${PROJECT_SOURCE_DIR}/templates/*.py)
+     ${PROJECT_SOURCE_DIR}/templates/*.py ${PROJECT_SOURCE_DIR}/templates/*.ps1)
 list(JOIN resources "," resource_list)
 list(TRANSFORM resources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(
@@ -29,14 +48,16 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/system/${other_platform}/[^/]*$")
 add_library(provision STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
 join_by_folder(provision ${sources})
 target_include_directories(provision PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(provision SYSTEM PRIVATE ${CURL_INCLUDE_DIRS} ${MUSTACHE_INCLUDE_DIR})
+target_compile_definitions(provision PRIVATE ${platform_definitions})
 target_link_libraries(
   provision
   PUBLIC fmt::fmt
-  PRIVATE Boost::boost nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::re2 pugixml::pugixml
+  PRIVATE Boost::boost nlohmann_json::nlohmann_json pugixml::pugixml
           LibArchive::LibArchive LibLZMA::LibLZMA Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB
-          ${CMAKE_DL_LIBS}
+          ${platform_libraries}
           $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)

@@ -13,8 +13,11 @@ namespace {
 
 ExitStatus run_bundle(const Arguments& arguments) {
   const Path output = arguments.value("output");
-  if (output.empty() || output == "-" || !output.has_filename() || std::filesystem::is_directory(output)) {
+  if (output.empty() || output == "-" || !output.has_filename() || is_folder(output)) {
     throw InputError({"-o"}, "no file is named for the bundle", "add -o FILE");
+  }
+  if (on_windows) {
+    throw Declined("os-unsupported", {{}, "bundles are for Linux and WSL2", "make one there"});
   }
   const Catalog catalog;
   Workshop workshop(catalog);

@@ -83,7 +83,7 @@ ExitStatus run_doctor(const Arguments& arguments) {
     diagnosis = diagnose(catalog, host, inquiry);
   }
   if (arguments.has("redact")) {
-    redact(diagnosis, Redactor(host, Machine().variable("USER")));
+    redact(diagnosis, Redactor(host, Machine().variable(on_windows ? "USERNAME" : "USER")));
   }
   if (arguments.has("json")) {
     print_json(diagnosis.ok(), diagnosis_fields(diagnosis));

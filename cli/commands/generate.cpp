@@ -32,8 +32,9 @@ std::string way_between(const Path& from, const Path& to) {
   const std::string way = real_path(Path(".") / to / "x")
                               .parent_path()
                               .lexically_relative(real_path(Path(".") / from / "x").parent_path())
-                              .generic_string();
-  return way == "." ? "" : way + "/";
+                              .string();
+  // There is no way from one drive to another.
+  return way == "." ? "" : (way.empty() ? real_path(Path(".") / to).string() : way) + "/";
 }
 
 /// Writes the files and returns their paths. Nothing is written when the main one is the user's own work.
@@ -85,7 +86,7 @@ Path output_folder(const Arguments& arguments, const Path& usual) {
                                                                      : usual;
 }
 
-ExitStatus generate_system_script(const Catalog& catalog, const Arguments& arguments) {
+ExitStatus generate_system_script(const Catalog& catalog, const Arguments& arguments, bool for_windows) {
   const auto answer = plan_from(catalog, arguments, arguments.word(1));
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {
     print_refusal(*refusal, arguments.has("json"), Stream::Errors);
@@ -93,11 +94,17 @@ ExitStatus generate_system_script(const Catalog& catalog, const Arguments& argum
   }
   const auto& plan = std::get<SystemPlan>(answer);
   const SystemRequest& request = plan.request;
+  if (plan.windows.has_value() != for_windows) {
+    throw Declined("os-unsupported",
+                   {{"--system"},
+                    for_windows ? "the target is not native Windows" : "the target is native Windows",
+                    for_windows ? "use 'generate bash'" : "use 'generate powershell', or pass --os wsl2"});
+  }
   const bool has_driver = request.wants(SystemPart::Driver) && !request.target.has_windows_driver();
   const auto fault = [&](const SystemChoice& choice) {
     return has_driver && !choice.driver ? choice.no_driver : choice.no_cuda;
   };
-  if (!has(texts_of(plan.choices, fault), "")) {
+  if (!for_windows && !has(texts_of(plan.choices, fault), "")) {
     throw Declined("cannot-generate", {{}, fault(plan.choices.front()), ""});
   }
   Generated generated = render_system_script(plan);
@@ -107,19 +114,42 @@ ExitStatus generate_system_script(const Catalog& catalog, const Arguments& argum
         "another. Name them with --gpu or --host.");
   }
   return deliver(generated, arguments, output_folder(arguments, Path(arguments.word(1)).parent_path()),
-                 "it provisions a host's " + listed(texts_of(request.parts, name_of<SystemPart>)), {});
+                 plan.windows
+                     ? fmt::format("CUDA {} and cuDNN {} for the whole machine", plan.windows->cuda.text(),
+                                   plan.windows->cudnn.text())
+                     : "it provisions a host's " + listed(texts_of(request.parts, name_of<SystemPart>)),
+                 {});
 }
 
-ExitStatus run_generate(const Arguments& arguments) {
-  const Generator& generator = find_generator(arguments.words);
+/// A PowerShell script is for Windows, unless something names the system.
+Arguments with_implied_system(const Catalog& catalog, Arguments arguments) {
+  if (arguments.has("os") || arguments.has("host")) {
+    return arguments;
+  }
+  if (!arguments.has("system") || names_profile(arguments, arguments.word(1))) {
+    const Request request(catalog, arguments, arguments.word(1));
+    const Strings named = texts_of(request.profile().targets,
+                                   [](const Target& target) { return target.os ? target.os->id : ""; });
+    if (!has(named, name_of(OsKind::Windows)) && (request.uses_lock() || named != Strings{""})) {
+      return arguments;
+    }
+  }
+  arguments.flags["os"] = {name_of(OsKind::Windows)};
+  return arguments;
+}
+
+ExitStatus run_generate(const Arguments& typed) {
+  const Generator& generator = find_generator(typed.words);
   const Catalog catalog;
+  const bool for_windows = generator.runs == Generator::Runs::OnWindows;
+  const Arguments arguments = for_windows ? with_implied_system(catalog, typed) : typed;
   require_system_for_its_flags(arguments);
   if (arguments.has("system")) {
-    if (generator.runs != Generator::Runs::OnLinux) {
+    if (generator.runs != Generator::Runs::OnLinux && !for_windows) {
       throw InputError({"--system"}, fmt::format("'{}' cannot provision a host", generator.kind),
-                       "use 'generate bash'");
+                       "use 'generate bash' or 'generate powershell'");
     }
-    return generate_system_script(catalog, arguments);
+    return generate_system_script(catalog, arguments, for_windows);
   }
   const Request request(catalog, arguments, arguments.word(1));
   const Answer answer = request.answer();
@@ -164,6 +194,7 @@ Command generate_command() {
                     "print an install script for a server"},
                    {"generate bash --system all --os rocky9 --gpu A100",
                     "install-system.sh, for a bare server"},
+                   {"generate powershell --framework tensorflow==2.10", "install.ps1, for native Windows"},
                    {"generate conda --framework tensorflow==2.10 --os windows -o env",
                     "env/environment.yml for Anaconda on Windows"}},
       .run = run_generate};

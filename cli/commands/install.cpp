@@ -154,6 +154,9 @@ ExitStatus run_install(const Arguments& arguments) {
   }
   if (arguments.has("bundle")) {
     allow_only(arguments, "bundle", {"prefix", "sha256", "no-reuse", "host", "gpu", "driver"}, false);
+    if (on_windows) {
+      throw Declined("os-unsupported", {{"--bundle"}, "bundles are for Linux and WSL2", "install it there"});
+    }
     const Source source = named_source(arguments, "bundle");
     const Scratch scratch(workshop);
     const Bundle bundle = open_bundle(workshop, source, scratch);

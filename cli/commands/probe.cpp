@@ -12,7 +12,7 @@ ExitStatus run_probe(const Arguments& arguments) {
   const Catalog catalog;
   HostFacts host = gather_host(arguments, catalog, ProbeDepth::Everything);
   if (arguments.has("redact")) {
-    host = Redactor(host, Machine().variable("USER")).facts(host);
+    host = Redactor(host, Machine().variable(on_windows ? "USERNAME" : "USER")).facts(host);
   }
   if (arguments.has("json")) {
     print_json(true, host_fields(host));

@@ -1,8 +1,24 @@
+#include "check_report.hpp"
+#include "diagnose/knowledge.hpp"
 #include "output.hpp"
 #include "request.hpp"
 
 namespace cudaplan {
 namespace {
+
+/// What to do on each side, when the first stack is for WSL2. Else null.
+Node wsl2_steps(const Request& request, const Stack& stack) {
+  if (request.profile().targets.front().kind() != OsKind::Wsl2 || !stack.driver) {
+    return {};
+  }
+  const LockedFramework& framework = stack.frameworks.front();
+  const Situation situation{{},
+                            {{"driver_version", {stack.driver->recommended.text()}},
+                             {"framework", {framework.name + "==" + framework.version.text()}}}};
+  const Knowledge knowledge;
+  return Node::map({{"windows", knowledge.fix("@wsl2-windows-side", situation)},
+                    {"linux", knowledge.fix("@wsl2-linux-side", situation)}});
+}
 
 ExitStatus run_resolve(const Arguments& arguments) {
   const Catalog catalog;
@@ -13,11 +29,16 @@ ExitStatus run_resolve(const Arguments& arguments) {
     return ExitStatus::No;
   }
   const Lock& lock = std::get<Lock>(answer);
+  const Node steps = wsl2_steps(request, lock.stacks.front());
   if (arguments.has("json")) {
-    print_json(true, answer_fields(lock).set("locked", request.uses_lock()));
+    print_json(true, answer_fields(lock).set("locked", request.uses_lock()).set("wsl2_steps", steps));
     return ExitStatus::Done;
   }
   print(Stream::Output, answer_text(lock));
+  for (const Node& side : steps.items) {
+    print(Stream::Output, (side.key == "linux" ? "\nOn the Linux side:\n" : "\nOn the Windows side:\n") +
+                              steps_text(side.texts(), "  "));
+  }
   if (request.uses_lock()) {
     print_note("This is the answer in " + request.lock_path().string() +
                (lock.flags.empty() ? "" : ", locked with " + join(lock.flags, " ")) + ".");

@@ -1,6 +1,6 @@
 #include "plan/plan.hpp"
+#include "probe/activation.hpp"
 #include "request.hpp"
-#include "system/child.hpp"
 
 namespace cudaplan {
 namespace {
@@ -14,13 +14,15 @@ ExitStatus run_run(const Arguments& arguments) {
   }
   const Path prefix = arguments.has("prefix") ? arguments.value("prefix") : default_prefix;
   const Path folder = arguments.has("env") ? Path(arguments.value("env")) / "cudaplan" : prefix;
-  if (!file_exists(folder / "activate")) {
+  if (!has_activation(folder)) {
     throw InputError({},
                      "nothing is installed in " +
                          in_quotes(arguments.has("env") ? arguments.value("env") : prefix.string()),
                      "run 'cudaplan install' first, or name the folder with --prefix");
   }
-  become(activated({real_path(folder / "activate")}, arguments.words));
+  Job job = activated_job(folder, arguments.words);
+  job.gives_result = true;
+  become(job);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "install/prefix.hpp"
 #include "install/steps.hpp"
 #include "output.hpp"
+#include "probe/windows.hpp"
 #include "provide/system.hpp"
 #include "request.hpp"
 #include "system/disk.hpp"
@@ -22,7 +23,7 @@ std::string kept_note(const Strings& paths, std::string_view why) {
 }
 
 void print_removal(const Removal& removal, const Path& folder, bool dry_run) {
-  const std::string place = printable(folder.string());
+  const std::string place = printable(native_text(folder));
   if (removal.installs.empty()) {
     print(Stream::Output, fmt::format("cudaplan has installed nothing in {}\n", place));
     return;
@@ -39,11 +40,34 @@ void print_removal(const Removal& removal, const Path& folder, bool dry_run) {
   }
 }
 
+/// install-system.ps1 leaves a copy of itself beside each receipt.
+ExitStatus undo_windows_system(const Arguments& arguments) {
+  const Strings folders = Machine().list(program_files(Machine()) + "/cudaplan", "cuda-");
+  if (folders.size() > 1) {
+    throw InputError({"--system"}, "several toolkits were installed",
+                     "run install-system.ps1 -Undo in " + listed(texts_of(folders, native_text), "or"));
+  }
+  if (!folders.empty()) {
+    return run_powershell(folders.front() + "/install-system.ps1", arguments, {"-Undo"});
+  }
+  if (arguments.has("json")) {
+    print_json(
+        true,
+        Node::map({{"steps", Node::list()}, {"dry_run", arguments.has("dry-run")}, {"restart", false}}));
+  } else {
+    print_removal({}, program_files(Machine()), false);
+  }
+  return ExitStatus::Done;
+}
+
 ExitStatus run_uninstall(const Arguments& arguments) {
   const Strings places = all_where(Strings{"prefix", "env", "system"},
                                    [&](const std::string& flag) { return arguments.has(flag); });
   if (places.size() != 1) {
     throw InputError({}, "uninstall needs one place", "name it with --prefix DIR, --env DIR or --system");
+  }
+  if (arguments.has("system") && on_windows) {
+    return undo_windows_system(arguments);
   }
   if (arguments.has("system")) {
     const Catalog catalog;
@@ -62,6 +86,10 @@ ExitStatus run_uninstall(const Arguments& arguments) {
     if (!dry_run) {
       prefix.uninstall(arguments.has("force"));
     }
+  } else if (inspect(folder / "cudaplan/install-key.txt")) {
+    throw Declined("no-receipt", {{"--" + places.front()},
+                                  "install.ps1 built " + in_quotes(folder.string()),
+                                  "run that script with -Undo"});
   } else if (inspect(folder / stack_marker)) {
     throw Declined("no-receipt", {{"--prefix"},
                                   "install.sh built " + in_quotes(folder.string()) + ", and keeps no receipt",

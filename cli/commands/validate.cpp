@@ -11,6 +11,7 @@
 #include "model/names.hpp"
 #include "output.hpp"
 #include "plan/plan.hpp"
+#include "probe/activation.hpp"
 #include "render/render.hpp"
 #include "request.hpp"
 #include "validation_report.hpp"
@@ -70,7 +71,7 @@ Path chosen_environment(const Arguments& arguments) {
   const bool is_active =
       !machine.variable("VIRTUAL_ENV").empty() || contains(machine.which("python"), "/stacks/") ||
       (!machine.variable("CONDA_PREFIX").empty() && machine.variable("CONDA_DEFAULT_ENV") != "base");
-  return !is_active && file_exists(own / "activate") ? own : Path();
+  return !is_active && has_activation(own) ? own : Path();
 }
 
 /// The command line that asks the same inside a container.
@@ -152,6 +153,10 @@ ExitStatus run_validate(const Arguments& arguments) {
   const std::string junit = arguments.value("junit");
   if (junit == "-" && arguments.has("json")) {
     throw InputError({"--junit"}, "--json takes standard output too", "name a file");
+  }
+  if (on_windows && arguments.has("image")) {
+    throw InputError({"--image"}, "the checks run inside the image, which takes cudaplan for Linux",
+                     "run this in WSL2, or run cudaplan-check in the image");
   }
   if (arguments.has("engine") && !arguments.has("image")) {
     throw InputError({"--engine"}, "this flag goes with --image", "add --image NAME, or leave it out");

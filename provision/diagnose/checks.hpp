@@ -25,6 +25,7 @@ struct Examination {
 };
 
 void check_driver(Examination& exam);
+void check_windows(Examination& exam);
 void check_toolkit(Examination& exam);
 void check_cdi_specs(Examination& exam);
 GpuFlag check_docker(Examination& exam, const Engine& docker);

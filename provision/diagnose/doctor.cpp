@@ -97,6 +97,9 @@ Diagnosis diagnose(const Catalog& catalog, const HostFacts& host, const Inquiry&
                          ? exam.list.outlook({"driver.loaded", "wsl.driver"})
                          : Outlook::Broken;
   diagnosis.driver_is_sick = diagnosis.driver == Outlook::Broken && !exam.lacks_gpu();
+  if (host.os.is_windows()) {
+    check_windows(exam);
+  }
   exam.list.add("engine.present", any_engine_verdict(exam));
   check_toolkit(exam);
   check_cdi_specs(exam);

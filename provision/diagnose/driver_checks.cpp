@@ -31,7 +31,8 @@ class DriverChecks {
     if (!host_.gpus.empty()) {
       return Check::pass("Found " + counted(host_.gpus) + ".");
     }
-    if (!host_.has_examined(Topic::Gpus) || host_.os.has_windows_driver() || is_loaded() ||
+    if (!host_.has_examined(Topic::Gpus) || host_.os.is_wsl2() ||
+        (host_.os.is_windows() && !host_.has_examined(Topic::Driver)) || is_loaded() ||
         driver_.failed_with(SmiFailure::TimedOut)) {
       return Check::unknown("No list of the GPUs was seen.");
     }
@@ -40,14 +41,18 @@ class DriverChecks {
   }
 
   [[nodiscard]] Check windows_driver() const {
-    const auto is_from_windows = [](const DriverLibrary& library) {
-      return library.path.starts_with("/usr/lib/wsl/");
+    const auto is_from_windows = [&](const DriverLibrary& library) {
+      return host_.os.is_windows() || library.path.starts_with("/usr/lib/wsl/");
     };
     if (driver_.version || first_where(driver_.libraries, is_from_windows) != nullptr) {
       return Check::pass("Windows supplies the driver.");
     }
     if (!host_.has_examined(Topic::Driver)) {
       return Check::unknown("Nothing was seen of the Windows driver.");
+    }
+    if (host_.os.is_windows()) {
+      return Check::fail("driver-not-loaded", "No NVIDIA driver is installed.", "System32 has no nvcuda.dll")
+          .tagged("not-installed");
     }
     return Check::fail("wsl-windows-driver-missing", "Windows supplies no NVIDIA driver to WSL2.",
                        "/usr/lib/wsl/lib has no libcuda.so.1");

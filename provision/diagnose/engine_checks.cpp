@@ -52,8 +52,14 @@ Check trial_verdict(const Examination& exam, const Trial& trial) {
   const size_t seen = find_matches(R"(^GPU \d+: )", output).size();
   if (!trial.succeeded || seen == 0) {
     // A pattern's first cause is the one for a container that has only just started.
-    const std::vector<Sighting> said = scan_log(exam.catalog, exam.knowledge, output);
-    const std::string cause = said.empty() ? "container-test-failed" : said.front().causes.front();
+    const std::vector<Sighting> said = all_where(scan_log(exam.catalog, exam.knowledge, output),
+                                                 [](const Sighting& one) { return !one.causes.empty(); });
+    const auto depth = [&](const Sighting& one) {
+      return std::pair(one.kind, exam.knowledge.cause(one.causes.front()).layer);
+    };
+    const auto root = std::min_element(
+        said.begin(), said.end(), [&](const Sighting& a, const Sighting& b) { return depth(a) < depth(b); });
+    const std::string cause = said.empty() ? "container-test-failed" : root->causes.front();
     // An image that cannot be had or started says nothing of the flag.
     const Outlook outlook = cause.starts_with("image-") ? Outlook::Unknown : Outlook::Broken;
     return Check::fail(cause, "The test container failed. " + exam.knowledge.cause(cause).meaning, evidence)

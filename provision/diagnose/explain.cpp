@@ -6,6 +6,7 @@
 #include "diagnose/situation.hpp"
 #include "document/pattern.hpp"
 #include "model/host_identity.hpp"
+#include "resolve/stack.hpp"
 
 namespace cudaplan {
 namespace {
@@ -23,12 +24,13 @@ void add_host_proofs(Proofs& proofs, const Catalog& catalog, const HostFacts& ho
   if (const std::string held = memory_holders(host); !held.empty()) {
     proofs.emplace("gpu-memory-held", held);
   }
-  const auto needed = stack && !stack->libraries.empty() ? stack->needs.cudnn : std::nullopt;
+  const auto needed =
+      stack && !stack->libraries.empty() ? std::optional(oldest_cudnn(catalog, *stack)) : std::nullopt;
   for (const Cudnn& cudnn : needed ? host.cudnn : std::vector<Cudnn>()) {
     if (cudnn.active != false && cudnn.version && cudnn.version->size() > 1 && needed &&
         cudnn.version->same_major(*needed) && *cudnn.version < needed->series()) {
       proofs.emplace("cudnn-version-mismatch",
-                     fmt::format("That host has cuDNN {}, and {} goes with {}.", cudnn.version->text(),
+                     fmt::format("That host has cuDNN {}, and {} needs {} or later.", cudnn.version->text(),
                                  stack->needs.build, needed->text()));
     }
   }

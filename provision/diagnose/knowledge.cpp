@@ -45,7 +45,12 @@ std::string cause_of_missing(const std::string& library) {
 
 std::optional<std::string> filled(std::string_view step, const Situation& situation) {
   const bool is_command = step.starts_with("$ ");
+  const bool windows = has(situation.tags, "windows");
   std::string text;
+  if (windows && step.starts_with("$ {")) {
+    text = "$ & ";  // PowerShell would only print a quoted name.
+    step.remove_prefix(2);
+  }
   for (const Strings& name : find_matches(R"(\{([a-z_]+)\})", step)) {
     const auto found = situation.values.find(name.front());
     if (found == situation.values.end() || found->second.empty() || has(found->second, "")) {
@@ -53,7 +58,8 @@ std::optional<std::string> filled(std::string_view step, const Situation& situat
     }
     const size_t at = step.find("{" + name.front() + "}");
     text.append(step.substr(0, at))
-        .append(is_command ? join(texts_of(found->second, shell_word), " ") : listed(found->second));
+        .append(is_command ? join(texts_of(found->second, windows ? powershell_word : shell_word), " ")
+                           : listed(found->second));
     step.remove_prefix(at + name.front().size() + 2);
   }
   return text.append(step);

@@ -20,6 +20,7 @@ Strings system_tags(const HostOs& os) {
   tag("other-packages", tags.empty());
   tag("el10", has(tags, "dnf") && os.release.starts_with("10"));
   tag("windows-driver", os.has_windows_driver());
+  tag("windows", os.is_windows());
   tag("secure-boot", os.secure_boot.value_or(false));
   tag("in-container", os.in_container.value_or(false));
   return tags;

@@ -30,7 +30,8 @@ std::string text_in(std::string_view cell) {
   for (size_t i = 0; i < cell.size(); ++i) {
     unsigned char byte = 0;
     const std::string_view digits = cell.substr(i + 1, 2);
-    if (cell[i] == '%' && std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.begin() + 2) {
+    if (cell[i] == '%' &&
+        std::from_chars(digits.data(), digits.data() + digits.size(), byte, 16).ptr == digits.data() + 2) {
       text += static_cast<char>(byte);
       i += 2;
     } else {

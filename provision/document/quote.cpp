@@ -1,5 +1,9 @@
 #include "document/quote.hpp"
 
+#include <fmt/core.h>
+
+#include <boost/locale/encoding_utf.hpp>
+
 #include "document/encoding.hpp"
 #include "document/json.hpp"
 
@@ -37,6 +41,32 @@ std::string shell_escaped(std::string_view text) {
 
 std::string docker_escaped(std::string_view text) {
   return backslashed(text, "\\\"$");
+}
+
+std::string powershell_word(std::string_view text) {
+  require_one_line(text);
+  if (made_of(text, "._-+=/:") && is_letter(text.front())) {
+    return std::string(text);
+  }
+  std::string quoted(text);
+  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201A", "\u201B"}) {  // Each ends a string.
+    quoted = replace_all(quoted, quote, quote + quote);
+  }
+  return "'" + quoted + "'";
+}
+
+std::string powershell_text(std::string_view text) {
+  require_one_line(text);
+  std::string escaped;
+  bool is_ascii = true;
+  for (const char16_t unit :
+       boost::locale::conv::utf_to_utf<char16_t>(text.data(), text.data() + text.size())) {
+    is_ascii &= unit < 0x80;
+    escaped += unit < 0x80 && unit != '\\' ? std::string{static_cast<char>(unit)}
+                                           : fmt::format("\\u{:04X}", static_cast<unsigned>(unit));
+  }
+  const std::string quoted = "'" + replace_all(is_ascii ? text : escaped, "'", "''") + "'";
+  return is_ascii ? quoted : "([regex]::Unescape(" + quoted + "))";
 }
 
 std::string xml_escaped(std::string_view text) {

@@ -17,6 +17,12 @@ std::string shell_escaped(std::string_view text);
 /// For the inside of double quotes in a Dockerfile's ENV, ARG, LABEL or WORKDIR.
 std::string docker_escaped(std::string_view text);
 
+/// One argument of a PowerShell command that is shown to the user.
+std::string powershell_word(std::string_view text);
+
+/// A PowerShell expression in ASCII, since 5.1 reads a script in the machine's own code page.
+std::string powershell_text(std::string_view text);
+
 /// For an element or an attribute in double quotes. A control character becomes a blank.
 std::string xml_escaped(std::string_view text);
 

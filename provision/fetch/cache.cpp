@@ -1,6 +1,7 @@
 #include "fetch/cache.hpp"
 
 #include <chrono>
+#include <ctime>
 
 #include "system/child.hpp"
 #include "system/disk.hpp"
@@ -19,9 +20,8 @@ Path label_of(const Path& entry) {
 }
 
 std::int64_t idle_days(const Path& path) {
-  std::error_code error;
-  const auto used = std::filesystem::last_write_time(path, error);
-  const auto idle = error ? std::chrono::nanoseconds() : decltype(used)::clock::now() - used;
+  const auto used = Machine().status(path.string());
+  const std::chrono::seconds idle(used ? std::time(nullptr) - used->modified : 0);
   return std::max<std::int64_t>(0, std::chrono::floor<std::chrono::days>(idle).count());
 }
 
@@ -40,8 +40,9 @@ void Cache::label(const Path& entry, const std::string& name) {
 
 Path Cache::location() {
   const Machine machine;
-  for (const auto& [variable, below] :
-       {std::pair("CUDAPLAN_CACHE", ""), {"XDG_CACHE_HOME", "/cudaplan"}, {"HOME", "/.cache/cudaplan"}}) {
+  for (const auto& [variable, below] : {std::pair("CUDAPLAN_CACHE", ""),
+                                        {on_windows ? "LOCALAPPDATA" : "XDG_CACHE_HOME", "/cudaplan"},
+                                        {"HOME", "/.cache/cudaplan"}}) {
     if (const std::string folder = machine.variable(variable); !folder.empty()) {
       return real_path(folder + below);
     }

@@ -2,6 +2,7 @@
 
 // The options that replace the deprecated ones are unknown to the libcurl of RHEL 8 and 9.
 #define CURL_DISABLE_DEPRECATION
+#define NOMINMAX 1
 #include <curl/curl.h>
 #include <fmt/core.h>
 
@@ -20,20 +21,22 @@ namespace {
 constexpr long max_redirects = 10;
 constexpr long receive_buffer_bytes = 512L * 1024;
 
-template <typename Function>
-Function curl_function(const char* name) {
-  return reinterpret_cast<Function>(library_function({"libcurl.so.4", "libcurl-gnutls.so.4"}, name));
-}
+#ifdef CURL_STATICLIB
+#define CURL_FUNCTION(name) name
+#else
+// It is loaded when it is first needed: with its own libraries it takes as long as a whole resolve.
+#define CURL_FUNCTION(name) \
+  reinterpret_cast<decltype(&(name))>(library_function({"libcurl.so.4", "libcurl-gnutls.so.4"}, #name))
+#endif
 
-/// libcurl is loaded when it is first needed: with its own libraries it takes as long as a whole resolve.
 struct Curl {
-  decltype(&curl_easy_init) init = curl_function<decltype(init)>("curl_easy_init");
-  decltype(&curl_easy_cleanup) cleanup = curl_function<decltype(cleanup)>("curl_easy_cleanup");
-  decltype(&curl_easy_setopt) set = curl_function<decltype(set)>("curl_easy_setopt");
-  decltype(&curl_easy_perform) perform = curl_function<decltype(perform)>("curl_easy_perform");
-  decltype(&curl_easy_strerror) strerror = curl_function<decltype(strerror)>("curl_easy_strerror");
-  decltype(&curl_getdate) getdate = curl_function<decltype(getdate)>("curl_getdate");
-  CURLcode started = curl_function<decltype(&curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT);
+  decltype(&curl_easy_init) init = CURL_FUNCTION(curl_easy_init);
+  decltype(&curl_easy_cleanup) cleanup = CURL_FUNCTION(curl_easy_cleanup);
+  decltype(&curl_easy_setopt) set = CURL_FUNCTION(curl_easy_setopt);
+  decltype(&curl_easy_perform) perform = CURL_FUNCTION(curl_easy_perform);
+  decltype(&curl_easy_strerror) strerror = CURL_FUNCTION(curl_easy_strerror);
+  decltype(&curl_getdate) getdate = CURL_FUNCTION(curl_getdate);
+  CURLcode started = CURL_FUNCTION(curl_global_init)(CURL_GLOBAL_DEFAULT);
 };
 
 const Curl& curl() {
@@ -55,7 +58,7 @@ struct Transfer {
   void take_header(std::string_view line) {
     if (line.starts_with("HTTP/")) {
       headers.clear();
-      status = parse_integer(capture(R"(^\S+ (\d{3}))", line)).value_or(0);
+      status = static_cast<long>(parse_integer(capture(R"(^\S+ (\d{3}))", line)).value_or(0));
     } else if (const size_t colon = line.find(':'); colon != std::string_view::npos) {
       headers[lower(line.substr(0, colon))] = printable(line.substr(colon + 1));
     }
@@ -172,7 +175,8 @@ HttpResult http_get(const HttpRequest& request, const std::function<void(const H
   const auto set = [&](CURLoption option, auto value) { curl().set(handle.get(), option, value); };
   Transfer transfer{on_head, on_body, cancelled};
   std::array<char, CURL_ERROR_SIZE> detail{};
-  const long stall_seconds = std::chrono::duration_cast<std::chrono::seconds>(request.stall_limit).count();
+  const auto stall_seconds =
+      std::chrono::duration_cast<std::chrono::duration<long>>(request.stall_limit).count();
   const long protocols = CURLPROTO_HTTPS | (lower(request.url).starts_with("https:") ? 0 : CURLPROTO_HTTP);
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PROTOCOLS, protocols);

@@ -36,19 +36,22 @@ void Source::require_sum(const std::string& found) const {
 }
 
 Source source_at(const std::string& location, const std::string& flag) {
-  Source source{location.substr(location.starts_with("file:///") ? std::size("file://") - 1 : 0)};
+  Source source{
+      location.substr(location.starts_with("file:///") ? std::size("file://") - (on_windows ? 0 : 1) : 0)};
   if (const std::string scheme = capture(R"(\A(\w+)://)", source.location);
       !scheme.empty() && !source.is_remote()) {
     throw InputError({flag}, "cannot download by " + in_quotes(scheme), "use https, http or a path");
   }
+  source.location = source.is_remote() ? source.location : Path(source.location).string();
   return source;
 }
 
 Source source_of(const Download& download, Bytes size) {
   std::string origin = Machine().variable(download.mirror.c_str());
-  if (!origin.empty() && !origin.starts_with('/') && !contains(origin, "://")) {
-    throw InputError({download.mirror}, "a mirror is an address or an absolute path",
-                     "start it with https://, http:// or /");
+  if (!origin.empty() && !Path(origin).is_absolute() && !contains(origin, "://")) {
+    throw InputError(
+        {download.mirror}, "a mirror is an address or an absolute path",
+        on_windows ? "start it with https://, http:// or a drive" : "start it with https://, http:// or /");
   }
   origin = origin.empty() ? download.origin : origin.substr(0, origin.find_last_not_of('/') + 1);
   return {source_at(origin + "/" + download.path, download.mirror).location, download.checksum, size,

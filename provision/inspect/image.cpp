@@ -20,15 +20,14 @@ class Visit {
  public:
   explicit Visit(const Engine& engine)
       : name(fmt::format("cudaplan-validate-{:08x}", std::random_device()())),
-        folder(std::filesystem::temp_directory_path() / name),
+        folder(temporary_folder() / name),
         program_(engine.path) {
     make_private_folder(folder);
   }
   Visit(const Visit&) = delete;
   Visit& operator=(const Visit&) = delete;
   ~Visit() {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
+    try_remove_tree(folder);
     try {
       run_process({program_, "rm", "--force", "--volumes", name}, engine_limit);
     } catch (...) {  // The container is only left behind.
@@ -44,12 +43,13 @@ class Visit {
 
 /// Returns the command that starts the copy.
 Strings copy_program(const Path& folder) {
+  prepare_to_install();  // The image's user must be able to read the folder.
   make_folders(folder);
-  std::filesystem::permissions(folder, static_cast<std::filesystem::perms>(0755));
   const std::string guest = std::string(guest_folder) + "/";
   Strings command{guest + "cudaplan"};
-  for (const Path& file : own_files()) {
-    const std::string name = file == own_files().front() ? "cudaplan" : file.filename().string();
+  const std::vector<Path> files = own_files();
+  for (const Path& file : files) {
+    const std::string name = file == files.front() ? "cudaplan" : file.filename().string();
     const OpenFile copy = OpenFile::to_write(folder / name);
     copy.copy_from(OpenFile::to_read(file));
     copy.set_mode(0755);

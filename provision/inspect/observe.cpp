@@ -4,11 +4,16 @@
 
 #include "document/pattern.hpp"
 #include "inspect/python.hpp"
+#include "probe/binary.hpp"
 #include "probe/environment.hpp"
 #include "probe/probe.hpp"
+#include "probe/windows.hpp"
+#include "reader/elf.hpp"
 #include "reader/fatbin.hpp"
 #include "reader/linux.hpp"
+#include "reader/pe.hpp"
 #include "system/open_file.hpp"
+#include "verify/dll_loader.hpp"
 
 namespace cudaplan {
 namespace {
@@ -46,8 +51,9 @@ Package read_package(const Distribution& distribution, bool in_depth) {
   package.requirements = distribution.requirements();
   const std::string record = machine.read(distribution.info + "/RECORD", max_record_bytes).bytes;
   for (const std::string_view line : split(record, '\n')) {
-    const auto file = contains(line, ".so") ? find_match(R"(^([^,]+/lib[^,/]+\.so[.\d]*),[^,]*,(\d*))", line)
-                                            : std::nullopt;
+    const auto file = contains(line, on_windows ? ".dll" : ".so")
+                          ? find_match(R"(^([^,]+/(?:lib[^,/]+\.so[.\d]*|[^,/]+\.dll)),[^,]*,(\d*))", line)
+                          : std::nullopt;
     if (file) {
       package.libraries[machine.resolve(package.site + "/" + file->front())] =
           parse_integer(file->back()).value_or(0);
@@ -82,32 +88,27 @@ void add_packages(Observation& seen, const Catalog& catalog, const Profile& prof
 const Build* find_build(const Catalog& catalog, const Observation& seen) {
   const auto builds = catalog.builds(*seen.framework);
   const auto& cuda = seen.behaviour.built_cuda;
-  const Platform platform{OsFamily::Linux, seen.arch};
+  const Platform platform{seen.os, seen.arch};
   return first_where(builds, [&](const Build& build) {
-    return !seen.package.by_conda && build.platform == platform &&
-           build.package == seen.package.name + "==" + seen.package.version &&
+    return !seen.package.by_conda && build.platform == platform && build.package == seen.package.pinned() &&
            (!cuda || cuda->same_series(build.cuda));
   });
 }
 
-ByteSource bytes_of(const OpenFile& file) {
-  return [&file](Bytes offset, size_t count) { return file.read(offset, count); };
-}
-
-Strings cudnn_parts(const OpenFile& file, const std::string& name) {
-  const std::string major = capture(R"(^libcudnn(?:_graph)?\.so\.(\d+))", name);
+Strings cudnn_parts(const OpenFile& file, const std::string& path) {
+  const std::string ending = capture(R"(^(?:lib)?cudnn(?:_graph)?(\.so\.\d+|64_\d+\.dll))", file_name(path));
   Strings parts;
-  if (major.empty() || file.size() > max_cudnn_front_bytes) {
+  if (ending.empty() || file.size() > max_cudnn_front_bytes) {
     return parts;
   }
-  for (const Strings& part :
-       find_matches(R"((libcudnn_[a-z_]+\.so))", file.read(0, static_cast<size_t>(file.size())))) {
-    add_unique(parts, part.front() + "." + major);
+  for (const Strings& part : find_matches(R"(((?:lib)?cudnn_[a-z_]+)(?:\.so|64_\d+\.dll))",
+                                          file.read(0, static_cast<size_t>(file.size())))) {
+    add_unique(parts, part.front() + ending);
   }
   // The engines are opened by a part that is too large to search.
-  for (const std::string& path : Machine().list(real_path(file.path()).parent_path().string(), "libcudnn_")) {
-    if (path.ends_with(".so." + major)) {
-      add_unique(parts, file_name(path));
+  for (const std::string& sibling : cudnn_files(path)) {
+    if (contains(file_name(sibling), "cudnn_")) {
+      add_unique(parts, file_name(sibling));
     }
   }
   return parts;
@@ -119,9 +120,9 @@ std::optional<Binary> read_binary(const std::string& path) {
     return std::nullopt;
   }
   const std::string real = real_path(path).string();
-  const bool is_nvidias = matches("^lib(cu|nv|nccl)", file_name(real));
-  return Binary{real, read_elf(bytes_of(*file)), file->size(),
-                is_nvidias ? library_version(real) : std::nullopt, cudnn_parts(*file, file_name(real))};
+  const bool is_nvidias = matches("^(lib(cu|nv|nccl)|cud)", file_name(real));
+  return Binary{real, (on_windows ? read_pe : read_elf)(bytes_of(*file)), file->size(),
+                is_nvidias ? library_version(real) : std::nullopt, cudnn_parts(*file, real)};
 }
 
 /// What the framework opens by name once it looks for a GPU.
@@ -129,34 +130,45 @@ Strings opened_libraries(const Catalog& catalog, const Observation& seen) {
   if (seen.is_for_gpu() == false) {
     return {};
   }
-  Strings names{"libcuda.so.1"};
+  Strings names{on_windows ? "nvcuda.dll" : "libcuda.so.1"};
   const auto cuda = seen.built_cuda();
   for (const LibraryNames& row : catalog.library_names()) {
     for (const std::string& component : seen.framework->libraries) {
-      if (row.os == OsFamily::Linux && cuda && row.cuda.same_series(*cuda) && row.files.contains(component)) {
+      if (row.os == seen.os && cuda && row.cuda.same_series(*cuda) && row.files.contains(component)) {
         names.push_back(row.files.at(component));
       }
     }
   }
   if (const auto cudnn = seen.built_cudnn(); cudnn && !seen.framework->libraries.empty()) {
-    names.push_back(fmt::format("libcudnn.so.{}", (*cudnn)[0]));
+    names.push_back(cudnn_library(seen.os, *cudnn));
   }
   return names;
 }
 
-void add_near_misses(Observation& seen, const Process& process) {
-  Strings folders = expand(seen.package.site, {"nvidia/*/lib"});
-  append(folders, expand(seen.python.prefix, {"lib", "targets/*/lib"}));
-  append(folders, texts_of(split(process.library_path, ':'), std::identity()));
-  append(folders, expand("/usr/local", {"cuda*/lib64"}));
+/// Where a missing library may lie unseen.
+Strings likely_folders(const Observation& seen) {
+  Strings folders = expand(seen.package.site, {on_windows ? "nvidia/*/bin" : "nvidia/*/lib"});
+  append(folders, expand(seen.python.prefix, {"lib", "targets/*/lib", "Library/bin"}));
+  append(folders, search_path_folders(seen.python.variable(seen.search_variable())));
+  append(folders, on_windows
+                      ? expand(program_files(Machine()), {"NVIDIA GPU Computing Toolkit/CUDA/*/bin",
+                                                          "NVIDIA GPU Computing Toolkit/CUDA/*/bin/x64",
+                                                          "NVIDIA/CUDNN/*/bin/*", "NVIDIA/CUDNN/*/bin/*/x64"})
+                      : expand("/usr/local", {"cuda*/lib64"}));
   append(folders, loader_folders());
+  return folders;
+}
+
+void add_near_misses(Observation& seen) {
+  const Strings folders = likely_folders(seen);
   for (const Library& library : seen.libraries) {
+    const std::string stem = on_windows ? replace_matches(R"(64_.*)", library.name, "64_")
+                                        : library.name.substr(0, library.name.find(".so")) + ".so.";
     for (const std::string& folder : library.is_found() ? Strings() : folders) {
-      for (const std::string& path :
-           Machine().list(folder, library.name.substr(0, library.name.find(".so")) + ".so.")) {
+      for (const std::string& path : Machine().list(folder, stem)) {
         const bool is_same = file_name(path) == library.name;
-        if (file_exists(path) &&
-            (is_same || (matches(R"(\.so\.\d+(\.\d)?$)", path) && !contains(path, library.name)))) {
+        if (file_exists(path) && (is_same || (matches(R"((\.so\.\d+(\.\d)?|64_\d+\.dll)$)", path) &&
+                                              !contains(path, library.name)))) {
           add_unique(seen.near_misses[library.name], path);
         }
       }
@@ -164,30 +176,57 @@ void add_near_misses(Observation& seen, const Process& process) {
   }
 }
 
+Process linux_process(const Observation& seen) {
+  return {seen.arch,
+          seen.python.executable,
+          seen.python.variable("LD_LIBRARY_PATH"),
+          cached_libraries(Machine().read("/etc/ld.so.cache").bytes, ""),
+          default_library_folders(),
+          seen.behaviour.mapped};
+}
+
+DllProcess windows_process(const Observation& seen) {
+  const Behaviour& behaviour = seen.behaviour;
+  // A venv's python.exe only starts another.
+  const std::string* program =
+      first_where(behaviour.mapped, [](const std::string& path) { return lower(path).ends_with(".exe"); });
+  const std::string windows = windows_folder(Machine());
+  return {program == nullptr ? seen.python.executable : *program,
+          {windows + "/System32", windows},
+          search_path_folders(behaviour.search_path.empty() ? seen.python.variable("PATH")
+                                                            : behaviour.search_path),
+          behaviour.dll_folders,
+          behaviour.mapped,
+          seen.python.version < Version::of("3.8") || is_folder(seen.python.prefix + "/conda-meta")};
+}
+
 void add_libraries(Observation& seen, const Catalog& catalog) {
-  const Process process{seen.arch,
-                        seen.python.executable,
-                        seen.python.variable("LD_LIBRARY_PATH"),
-                        cached_libraries(Machine().read("/etc/ld.so.cache").bytes, ""),
-                        default_library_folders(),
-                        seen.behaviour.mapped};
   const Strings own = expand(seen.package.site, seen.framework->binaries);
-  seen.libraries =
-      find_libraries(process, read_binary, own, own.empty() ? Strings() : opened_libraries(catalog, seen));
+  const Strings opened = own.empty() ? Strings() : opened_libraries(catalog, seen);
+  seen.libraries = on_windows ? find_dlls(windows_process(seen), read_binary, own, opened)
+                              : find_libraries(linux_process(seen), read_binary, own, opened);
   for (Library& library : seen.libraries) {
     if (const Package* wheel = seen.owner_of(library.binary);
         wheel != nullptr && wheel->name.starts_with("nvidia")) {
       library.binary.version = wheel->release();
     }
   }
-  add_near_misses(seen, process);
+  add_near_misses(seen);
+  if (on_windows && !own.empty()) {
+    const std::vector<Library> asked =
+        find_dlls(windows_process(seen), read_binary, {own.front()}, {"zlibwapi.dll"});
+    seen.has_zlib = first_where(asked, [](const Library& one) {
+                      return one.name == "zlibwapi.dll" && one.is_found();
+                    }) != nullptr;
+  }
 }
 
 void add_kernels(Observation& seen) {
   Bytes largest = 0;
   for (const std::string& path : expand(seen.package.site, seen.framework->kernel_files)) {
     const auto file = OpenFile::find(path);
-    const Extent section = file ? find_section(bytes_of(*file), fatbin_section) : Extent();
+    const Extent section =
+        file ? (on_windows ? find_pe_section : find_section)(bytes_of(*file), fatbin_section) : Extent();
     if (file && section.size > largest) {
       largest = section.size;
       seen.kernels = read_kernels(bytes_of(*file), section);
@@ -221,7 +260,8 @@ Strings missing_xla_tools(const Observation& seen) {
 
 Observation observe(const Catalog& catalog, const Path& folder, const Expectation& expected, Duration limit) {
   const Python python(folder);
-  Observation seen{python.survey(limit), from_name<Arch>(Machine().processor()).value_or(Arch::X86_64)};
+  Observation seen{python.survey(limit), from_name<Arch>(Machine().processor()).value_or(Arch::X86_64),
+                   this_os};
   seen.is_our_prefix = matches("/stacks/[^/]+/env$", seen.python.prefix);
   add_packages(seen, catalog, expected.profile);
   if (seen.framework == nullptr) {

@@ -4,6 +4,8 @@
 
 #include "document/json.hpp"
 #include "document/pattern.hpp"
+#include "probe/activation.hpp"
+#include "probe/environment.hpp"
 #include "render/check_script.hpp"
 #include "system/child.hpp"
 #include "system/machine.hpp"
@@ -12,19 +14,35 @@
 namespace cudaplan {
 namespace {
 
-/// As `conda activate` does: the variables that were set for it, and then its packages' scripts.
+/// Those that `conda activate` sets.
+Strings stored_variables(const std::string& folder) {
+  Strings variables{"CONDA_PREFIX=" + native_text(folder)};
+  const Node state = json_or_null(Machine().text(folder + "/conda-meta/state"));
+  for (const Node& variable : state["env_vars"].items) {
+    append(variables, made_of(variable.key, "_") ? Strings{variable.key + "=" + variable.text} : Strings());
+  }
+  return variables;
+}
+
+/// As `conda activate` does: its variables, and then its packages' scripts.
 Strings in_conda(const std::string& folder, const Strings& command) {
   const Machine machine;
-  Strings whole{machine.system_program("env"), "CONDA_PREFIX=" + folder,
+  Strings whole{machine.system_program("env"),
                 fmt::format("PATH={}/bin:{}", folder, machine.variable("PATH"))};
-  const Node state = json_or_null(machine.text(folder + "/conda-meta/state"));
-  for (const Node& variable : state["env_vars"].items) {
-    append(whole, made_of(variable.key, "_") ? Strings{variable.key + "=" + variable.text} : Strings());
-  }
+  append(whole, stored_variables(folder));
   append(whole, activated(all_where(machine.list(folder + "/etc/conda/activate.d"),
                                     [](const std::string& script) { return script.ends_with(".sh"); }),
                           command));
   return whole;
+}
+
+/// The same on Windows, but for the scripts, which are cmd's.
+Strings conda_variables(const std::string& folder) {
+  EnvironmentSettings settings{
+      .folders = {folder, folder + "/Library/mingw-w64/bin", folder + "/Library/usr/bin",
+                  folder + "/Library/bin", folder + "/Scripts"},
+      .variables = stored_variables(folder)};
+  return variables_of(settings);
 }
 
 /// The fields of all our lines, where a later one replaces an earlier one.
@@ -38,14 +56,17 @@ Node reported(const Outcome& outcome) {
   return all;
 }
 
+Strings paths_in(const Node& list) {
+  return texts_of(list.texts(),
+                  [](const std::string& path) { return on_windows ? real_path(path).string() : path; });
+}
+
 std::string ending_of(const Outcome& outcome, Duration limit) {
   if (outcome.end == Outcome::End::TimedOut) {
     return fmt::format("it was stopped after {} s", limit.count() / 1000);
   }
-  constexpr int illegal_instruction = 4;
   if (outcome.end == Outcome::End::Killed) {
-    return fmt::format("it was killed by signal {}{}", outcome.status,
-                       outcome.status == illegal_instruction ? ", Illegal instruction" : "");
+    return "it was " + outcome.death();
   }
   return outcome.end == Outcome::End::Exited ? fmt::format("it exited with {}", outcome.status)
                                              : "it did not start";
@@ -65,10 +86,18 @@ Python::Python(const Path& folder) {
     return;
   }
   const std::string root = real_path(folder).string();
-  const Strings own{root + "/bin/python"};
-  const auto is_active = [&](const char* variable) { return real_path(machine.variable(variable)) == root; };
-  if (machine.exists(root + "/activate") &&
-      (machine.exists(root + "/current") || machine.exists(root + "/env"))) {
+  const Strings own{python_in(root)};
+  const auto is_active = [&](const char* variable) {
+    return real_path(machine.variable(variable)) == Path(root);
+  };
+  if (const auto settings = on_windows && !machine.exists(own.front()) ? settings_in(root) : std::nullopt) {
+    command_ = {settings->python};
+  } else if (on_windows && machine.exists(own.front())) {
+    command_ = own;
+    variables_ = machine.exists(root + "/conda-meta") && !is_active("CONDA_PREFIX") ? conda_variables(root)
+                                                                                    : Strings();
+  } else if (machine.exists(root + "/activate") &&
+             (machine.exists(root + "/current") || machine.exists(root + "/env"))) {
     command_ = activated({root + "/activate"},
                          {root + (machine.exists(root + "/env") ? "" : "/current") + "/env/bin/python"});
   } else if (machine.exists(root + "/conda-meta")) {
@@ -81,7 +110,7 @@ Python::Python(const Path& folder) {
     throw InputError(
         {"--env"},
         in_quotes(folder.string()) + " is not a venv, a conda environment or a prefix of cudaplan's",
-        "name the folder that holds bin/python; 'conda env list' shows conda's");
+        environment_hint);
   }
 }
 
@@ -89,7 +118,7 @@ Outcome Python::run(const std::string& script, const Strings& words, Duration li
   Strings command = command_;
   append(command, {"-B", "-c", script});
   append(command, words);
-  return run_process(command, limit);
+  return run_process(command, limit, variables_);
 }
 
 Interpreter Python::survey(Duration limit) const {
@@ -97,9 +126,9 @@ Interpreter Python::survey(Duration limit) const {
   const Node all = reported(outcome);
   const Node& facts = all["python"];
   Interpreter python{
-      facts["executable"].text, Version::parse(facts["version"].text),
+      Path(facts["executable"].text).string(), Version::parse(facts["version"].text),
       fmt::format("{}: {}. {}", command_.back(), ending_of(outcome, limit), outcome.errors.substr(0, 400)),
-      facts["prefix"].text, facts["path"].texts()};
+      Path(facts["prefix"].text).string(), paths_in(facts["path"])};
   for (const Node& variable : facts["variables"].items) {
     python.variables[variable.key] = variable.text;
   }
@@ -131,7 +160,9 @@ Behaviour Python::watch(const Framework& framework, bool device, Duration limit)
                       .built_cuda = Version::parse(facts["cuda"].text),
                       .built_cudnn = Version::parse(facts["cudnn"].text),
                       .loaded_cudnn = cudnn ? std::optional(cudnn_version_of(*cudnn)) : std::nullopt,
-                      .mapped = all["mapped"]["value"].texts()};
+                      .mapped = paths_in(all["mapped"]["value"]),
+                      .dll_folders = paths_in(all["dll_folders"]["value"]),
+                      .search_path = all["search_path"]["value"].text};
   for (const Node& gpu : all["gpus"]["value"].items) {
     behaviour.gpus.push_back({gpu.key, gpu.text, attempt_at(gpu.key)});
   }

@@ -20,6 +20,7 @@ class Python {
   [[nodiscard]] Outcome run(const std::string& script, const Strings& words, Duration limit) const;
 
   Strings command_;
+  Strings variables_;
 };
 
 }  // namespace cudaplan

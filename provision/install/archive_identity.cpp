@@ -4,6 +4,7 @@
 
 #include "document/pattern.hpp"
 #include "install/layout.hpp"
+#include "probe/binary.hpp"
 #include "reader/cuda.hpp"
 #include "system/machine.hpp"
 
@@ -24,12 +25,13 @@ void read_file_facts(ArchiveIdentity& identity, const Tree& tree, const Item& it
   const std::string name = file_name(item.path);
   if (matches(R"((?i)\.(dll|lib|exe)$)", name)) {
     add_unique(identity.platforms, std::string("Windows"));
+    append(libraries, linkage_at(tree.content(item)).value_or(Linkage()).needed);
   } else if (name.ends_with(".dylib")) {
     add_unique(identity.platforms, std::string("macOS"));
   } else if (name.starts_with("cudnn") && name.ends_with(".h")) {
     const auto version = read_cudnn_header(Machine().text(tree.content(item).string()));
     identity.version = version ? version : identity.version;
-  } else if (const auto elf = elf_at(tree.content(item))) {
+  } else if (const auto elf = linkage_at(tree.content(item))) {
     add_unique(identity.platforms,
                elf->arch ? Platform{OsFamily::Linux, *elf->arch}.text() : "Linux on another processor");
     append(libraries, elf->needed);
@@ -37,12 +39,6 @@ void read_file_facts(ArchiveIdentity& identity, const Tree& tree, const Item& it
 }
 
 }  // namespace
-
-std::optional<Elf> elf_at(const Path& path) {
-  const auto file = OpenFile::find(path);
-  return file ? read_elf([&](Bytes offset, size_t count) { return file->read(offset, count); })
-              : std::nullopt;
-}
 
 std::vector<Version> cuda_majors_of(const Catalog& catalog, const Strings& libraries) {
   std::map<Version, Strings> known;
@@ -93,7 +89,9 @@ ArchiveIdentity identify_archive(const Catalog& catalog, const Tree& tree, const
   }
   // A file for Jetson is an ordinary one for Arm, so only the name tells it from a server's.
   const std::string other = capture(R"(-(windows|osx|linux-ppc64le|linux-aarch64\b))", names);
-  if (!other.empty() && (identity.platforms.empty() || other == "linux-aarch64")) {
+  if (contains(names, "-windows-arm64")) {
+    identity.platforms = {"Windows on Arm"};
+  } else if (!other.empty() && (identity.platforms.empty() || other == "linux-aarch64")) {
     identity.platforms = {other == "linux-aarch64" ? "Jetson" : other};
   } else if (identity.platforms.empty() && matches("-linux-(sbsa|aarch64sbsa)", names)) {
     identity.platforms = {Platform{OsFamily::Linux, Arch::Aarch64}.text()};
@@ -112,8 +110,8 @@ Strings require_fit(const ArchiveIdentity& identity, const std::string& name,
     throw InputError({"--archive"}, in_quotes(name) + " holds neither cuDNN nor a part of CUDA",
                      "name one of NVIDIA's archives");
   }
-  const std::string here = "linux-" + Machine().processor();
-  if (!identity.platforms.empty() && !has(identity.platforms, here)) {
+  const std::string here = on_windows ? "Windows" : "linux-" + Machine().processor();
+  if (!identity.platforms.empty() && !has(texts_of(identity.platforms, lower), lower(here))) {
     throw Declined("os-unsupported", {{"--archive"},
                                       fmt::format("{} is for {}, and this machine is {}", name,
                                                   listed(identity.platforms), here),

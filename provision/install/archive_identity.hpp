@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/catalog.hpp"
-#include "reader/elf.hpp"
 #include "unpack/tree.hpp"
 
 namespace cudaplan {
@@ -24,9 +23,6 @@ ArchiveIdentity identify_archive(const Catalog& catalog, const Tree& tree, const
 /// `holder` has that CUDA, as in "/usr/local/cuda holds". Returns what could not be checked.
 Strings require_fit(const ArchiveIdentity& identity, const std::string& name,
                     const std::optional<Version>& cuda, const std::string& holder);
-
-/// Empty unless it is an ELF file that can be read.
-std::optional<Elf> elf_at(const Path& path);
 
 /// The CUDA majors that have all those of these library names that any has. Empty when none is CUDA's.
 std::vector<Version> cuda_majors_of(const Catalog& catalog, const Strings& libraries);

@@ -29,6 +29,32 @@ bool owns_activation(const Prefix& prefix, const std::vector<Receipt>& receipts)
   return names_in(prefix.root()) == Strings{receipts_folder} || first_where(receipts, wrote_it) != nullptr;
 }
 
+std::string library_folder_in(const Path& root) {
+  if (on_windows) {
+    return is_folder(root / "bin/x64") ? "bin/x64" : "bin";
+  }
+  // A conda environment or ~/.local has lib alone, and its loader would not look in lib64.
+  return inspect(root / "lib") && !inspect(root / "lib64") ? "lib" : "lib64";
+}
+
+Strings windows_notes(const Catalog& catalog, const ArchiveIdentity& identity, const Path& dlls) {
+  Strings folders =
+      texts_of(loader_folders(), [](const std::string& folder) { return real_path(folder).string(); });
+  Strings notes;
+  if (!has(folders, dlls.string())) {
+    notes.push_back(fmt::format("Programs find it once {} is on PATH.", native_text(dlls)));
+  }
+  folders.push_back(dlls.string());
+  const auto has_zlib = [](const std::string& folder) { return file_exists(folder + "/zlibwapi.dll"); };
+  if (identity.is_cudnn() && identity.version && catalog.needs_zlib(*identity.version) &&
+      first_where(folders, has_zlib) == nullptr) {
+    notes.push_back(
+        fmt::format("This cuDNN may also need zlibwapi.dll, which is not on PATH. conda-forge's {} has one.",
+                    catalog.tool("zlib-package", {}).value));
+  }
+  return notes;
+}
+
 std::string archive_activation(const Path& root, bool has_nvcc) {
   Activation activation{"the CUDA files in this folder",
                         {{"PATH", "", {"bin"}, ":"},
@@ -88,10 +114,9 @@ InstallReport install_archive(Workshop& workshop, const Source& source, const Pa
   if (!on_same_disk(unpacked.tree.folder, root)) {
     require_space(root, size_of(unpacked.tree.folder), name);
   }
-  // A conda environment or ~/.local has lib alone, and its loader would not look in lib64.
-  const std::string libraries = inspect(root / "lib") && !inspect(root / "lib64") ? "lib" : "lib64";
+  const std::string libraries = library_folder_in(root);
   bool has_nvcc = file_exists(root / "bin/nvcc");
-  const bool writes_activation = owns_activation(prefix, receipts);
+  const bool writes_activation = !on_windows && owns_activation(prefix, receipts);
   for (const Placement& placement : lay_out(unpacked.tree, identity.component, libraries)) {
     prefix.add(placement.item, placement.content);
     has_nvcc |= placement.item.path == "bin/nvcc";
@@ -105,7 +130,9 @@ InstallReport install_archive(Workshop& workshop, const Source& source, const Pa
   const auto major =
       identity.cuda_majors.size() == 1 ? std::optional(identity.cuda_majors.front()) : std::nullopt;
   report.take(prefix.commit({InstallKind::Archive, report.what, unpacked.sum, "", major}));
-  if (!writes_activation && report.files > 0) {
+  if (on_windows) {
+    append(report.notes, windows_notes(workshop.catalog, identity, root / libraries));
+  } else if (!writes_activation && report.files > 0) {
     report.notes.push_back(
         fmt::format("Programs find it through LD_LIBRARY_PATH={}. If that folder is listed in "
                     "/etc/ld.so.conf.d, run sudo ldconfig instead.",

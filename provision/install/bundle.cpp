@@ -99,7 +99,7 @@ class Packer {
       const std::string record = read_file(path, max_conda_record_bytes);
       const std::string tarball = capture(R"("package_tarball_full_path":\s*("(?:[^"\\]|\\.)*"))", record);
       // The record has the right folder, but says .tar.bz2 whatever the file is.
-      add("conda/" + name, OpenFile::to_read(Path(json_or_null(tarball).text).replace_filename(name)));
+      add("conda/" + name, OpenFile::to_read(Path(json_or_null(tarball).text).parent_path() / name));
       bundle_.glibc = std::max(bundle_.glibc, Version::parse(capture(R"("__glibc >=([\d.]+))", record)));
     }
   }
@@ -152,8 +152,7 @@ Scratch::Scratch(Workshop& workshop)
 }
 
 Scratch::~Scratch() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
+  try_remove_tree(folder_);
 }
 
 std::vector<Path> Bundle::conda_files() const {

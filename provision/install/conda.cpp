@@ -4,7 +4,8 @@
 
 #include "document/json.hpp"
 #include "document/pattern.hpp"
-#include "install/archive_identity.hpp"
+#include "probe/binary.hpp"
+#include "probe/probe.hpp"
 #include "system/child.hpp"
 #include "system/machine.hpp"
 
@@ -16,7 +17,7 @@ constexpr Duration solve_limit = std::chrono::minutes(15);
 constexpr const char* no_register = "MAMBA_REGISTER_ENVS=false";
 
 bool needs_only_glibc(const Path& program) {
-  const auto elf = elf_at(program);
+  const auto elf = linkage_at(program);
   const auto is_foreign = [](const std::string& library) {
     return !matches(R"(^(lib(c|m|dl|rt|pthread|resolv|util|gcc_s)\.so|ld-linux))", library);
   };
@@ -34,10 +35,11 @@ std::string answer_of(const Strings& command) {
 }  // namespace
 
 std::string file_url(const Path& path) {
-  std::string url = "file://";
+  std::string url = on_windows && !path.string().starts_with('/') ? "file:///" : "file://";
   for (const char c : path.string()) {
-    url += made_of({&c, 1}, "/._-+~!") ? std::string(1, c)
-                                       : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    url += made_of({&c, 1}, on_windows ? "/._-+~!:" : "/._-+~!")
+               ? std::string(1, c)
+               : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return url;
 }
@@ -60,16 +62,31 @@ Conda::Conda(Workshop& workshop, const Stack& stack, const Path& folder, bool po
   if (!stack.micromamba) {
     throw WorkError("the lock names no micromamba; put one on PATH");
   }
-  program_ = folder / "micromamba";
+  if (on_windows &&
+      probe(Machine(), workshop.catalog, default_tool_limit, ProbeDepth::System).os.visual_c_runtime ==
+          false) {
+    const Download runtime = workshop.catalog.tool("visual-c-runtime", {}).download.value_or(Download());
+    throw Declined("runtime-missing", {{},
+                                       "micromamba needs the Visual C++ runtime, which is not installed",
+                                       "install " + runtime.origin + "/" + runtime.path});
+  }
+  program_ = folder / (on_windows ? "micromamba.exe" : "micromamba");
   const OpenFile copy = OpenFile::to_write(program_);
   copy.copy_from(workshop.obtain(workshop.source(*stack.micromamba)).file);
   copy.set_mode(0755);
 }
 
 Strings Conda::create_command(const Path& environment, const Strings& more) const {
-  Strings command{
-      program_.string(),     "create",    "--yes", "--root-prefix", cache_, "--prefix", environment,
-      "--override-channels", "--channel", channel_};
+  Strings command{program_.string(),
+                  "create",
+                  "--yes",
+                  "--root-prefix",
+                  native_text(cache_),
+                  "--prefix",
+                  native_text(environment),
+                  "--override-channels",
+                  "--channel",
+                  channel_};
   append(command, more);
   return command;
 }

@@ -58,6 +58,14 @@ Receipt load_receipt(const Path& journal) {
   const Path listing = journal / receipt_listing;
   Receipt receipt = parse_receipt(read_file(path, max_receipt_bytes), path.string());
   receipt.items = parse_listing(read_file(listing, max_listing_bytes), listing.string());
+  const auto leads_elsewhere = [](const std::string& name) {
+    return on_windows && name.find_first_of("\\:") != std::string::npos;
+  };
+  const Strings names = texts_of(receipt.items, &Item::path);
+  if (leads_elsewhere(receipt.folder) || first_where(names, leads_elsewhere) != nullptr) {
+    throw InputError({listing.string()}, "the receipt is damaged: a path in it is not a relative one",
+                     "restore the file");
+  }
   return receipt;
 }
 

@@ -33,6 +33,15 @@ std::string real_place(const Path& root, const std::string& path) {
   return place;
 }
 
+/// cuDNN's zips have had their DLLs in bin and bin/x64, and their import libraries in lib and lib/x64.
+std::string windows_place(const std::string& path, const std::string& name, const std::string& dll_folder) {
+  const std::string folder = folder_name(path);
+  if (name == "cudnn" && (folder == "bin" || folder == "bin/x64")) {
+    return dll_folder + "/" + file_name(path);
+  }
+  return folder == "lib" ? "lib/x64/" + file_name(path) : path;
+}
+
 }  // namespace
 
 std::string top_folder(const Tree& tree) {
@@ -48,12 +57,15 @@ std::vector<Placement> lay_out(const Tree& tree, const std::string& name, const 
   const std::string top = top_folder(tree);
   const std::string lead = top.empty() ? "" : top + "/";
   const auto moved = [&](const std::string& path) {
+    if (on_windows) {
+      return windows_place(path, name, library_folder);
+    }
     const std::string first = first_part(path);
     return first == "lib" || first == "lib64" ? library_folder + path.substr(first.size()) : path;
   };
   std::vector<Placement> placements;
   for (const Item& entry : tree.items) {
-    if (entry.path == top) {
+    if (entry.path == top || (on_windows && entry.kind == Item::Kind::Folder)) {
       continue;
     }
     const std::string path = entry.path.substr(lead.size());

@@ -14,7 +14,7 @@ struct Placement {
 /// The folder that holds all of an archive. Empty when it has none.
 std::string top_folder(const Tree& tree);
 
-/// Drops the top folder, and gathers lib and lib64 in `library_folder`. Loose files, which are licences that
+/// Drops the top folder, and gathers the libraries in `library_folder`. Loose files, which are licences that
 /// would overwrite each other, go in share/doc/`name`. Throws WorkError for a link that then leads outside.
 std::vector<Placement> lay_out(const Tree& tree, const std::string& name, const std::string& library_folder);
 

@@ -1,6 +1,8 @@
 #include "install/pip.hpp"
 
 #include "install/conda.hpp"
+#include "probe/activation.hpp"
+#include "probe/environment.hpp"
 #include "system/child.hpp"
 #include "system/machine.hpp"
 
@@ -24,7 +26,7 @@ Pip::Pip(const Plan& plan, Path root) : plan_(plan), root_(std::move(root)) {
 
 Strings Pip::command(const Strings& verb, const Strings& more) const {
   // -I keeps the user's own site-packages and PYTHONPATH from standing in for a package.
-  Strings whole{root_ / "env/bin/python", "-I", "-m", "pip", "--disable-pip-version-check"};
+  Strings whole{python_in((root_ / "env").string()), "-I", "-m", "pip", "--disable-pip-version-check"};
   append(whole, verb);
   append(whole, more);
   return whole;
@@ -58,7 +60,9 @@ void Pip::install_framework() const {
 }
 
 void Pip::install_project(const Path& project) const {
-  require_job({activated({root_ / "activate"}, command(install_verb(), requirements(true))), project}, "pip");
+  Job job = activated_job(root_, command(install_verb(), requirements(true)));
+  job.folder = project;
+  require_job(job, "pip");
 }
 
 void Pip::gather_wheels(const Path& project, const Path& folder) const {
@@ -78,7 +82,8 @@ void Pip::install_files(const Strings& wheels) const {
 }
 
 void Pip::keep_constraints() const {
-  write_file(root_ / "env/pip.conf", "[install]\nconstraint = " + file_url(root_ / "constraints.txt") + "\n");
+  write_file(root_ / (on_windows ? "env/pip.ini" : "env/pip.conf"),
+             "[install]\nconstraint = " + file_url(root_ / "constraints.txt") + "\n");
 }
 
 }  // namespace cudaplan

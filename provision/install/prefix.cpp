@@ -37,7 +37,8 @@ std::string note_in(const Path& path) {
 void require_writable(const Path& folder) {
   if (const int error = write_access(folder); error != 0) {
     throw WorkError(disk_error("write in", folder, error).what() +
-                    std::string(". Name a folder of your own, or run this as its owner"));
+                    std::string(". Name a folder of your own, or run this as ") +
+                    (on_windows ? "administrator" : "its owner"));
   }
 }
 
@@ -69,7 +70,7 @@ Prefix::~Prefix() {
   tidy(0);
 }
 
-void Prefix::tidy(std::int64_t made) const noexcept {
+void Prefix::tidy(std::int64_t made) noexcept {
   try {
     discard_work();
     if (!journals().empty() || inspect(work_) || inspect(state_ / "failed")) {
@@ -82,6 +83,7 @@ void Prefix::tidy(std::int64_t made) const noexcept {
       }
     }
     try_remove(state_ / "lock");
+    lock_.reset();  // On Windows an open file keeps its folder.
     try_remove(state_);
     for (Path above = root_; made > 0 && try_remove(above); --made) {
       above = above.parent_path();
@@ -148,7 +150,7 @@ void Prefix::add_folders(const std::string& folder) {
   for (std::string path = folder; !path.empty(); path = folder_name(path)) {
     if (const auto found = inspect(root_ / path); !found) {
       staged_[path] = {path, Item::Kind::Folder};
-    } else if (!std::filesystem::is_directory(root_ / path)) {
+    } else if (!is_folder(root_ / path)) {
       throw WorkError(fmt::format("{} is in the way of a folder", (root_ / path).string()));
     }
   }
@@ -169,6 +171,7 @@ void Prefix::add(const Item& item, const Path& content) {
       (placed.kind == Item::Kind::Link || (is_readable_by_all(path) && has_same_content(path, content)))) {
     return;
   }
+  require_unused(path);
   add_folders(folder_name(placed.path));
   const Path staged = journal_slot(work_, "stage", placed);
   make_folders(staged.parent_path());
@@ -292,6 +295,12 @@ Removal Prefix::foresee_uninstall(bool force) const {
 }
 
 void Prefix::uninstall(bool force) {
+  for (const Receipt& receipt : on_windows ? receipts() : std::vector<Receipt>()) {
+    for (const Item& item :
+         all_where(receipt.items, [](const Item& one) { return one.kind == Item::Kind::File; })) {
+      require_unused(root_ / item.path);
+    }
+  }
   write_file(state_ / "uninstalling", force ? "force" : "");
   run_shielded([&] { finish_uninstall(); });
   finish_uninstall();

@@ -56,7 +56,7 @@ class Prefix {
   void finish_uninstall() const;
   void discard_work() const;
   /// Removes every trace when nothing is installed. `made` is as in the file of that name.
-  void tidy(std::int64_t made) const noexcept;
+  void tidy(std::int64_t made) noexcept;
 
   Path root_;
   Path state_;

@@ -11,7 +11,10 @@
 #include "install/prefix.hpp"
 #include "install/reuse.hpp"
 #include "install/survey.hpp"
+#include "install/windows_env.hpp"
+#include "probe/binary.hpp"
 #include "render/activation.hpp"
+#include "resolve/stack.hpp"
 #include "system/child.hpp"
 #include "system/disk.hpp"
 #include "system/hash.hpp"
@@ -36,20 +39,22 @@ Declined not_for_cuda(const Distribution& distribution) {
 InstallReport check_carried(const RepairOrder& order) {
   const Distribution& distribution = order.installed.distribution;
   const std::string title = distribution.name + " " + distribution.version;
-  if (!matches(R"(lib\w*cuda\w*\.so)",
+  if (!matches(R"(lib\w*cuda\w*\.so|cuda\w*\.dll)",
                Machine().read(distribution.info + "/RECORD", max_record_bytes).bytes)) {
     throw not_for_cuda(distribution);
   }
   Strings missing;
   for (const Strings& line :
        find_matches(R"(^((?:nvidia|cuda)[\w.-]+)(.*))", join(distribution.requirements(), "\n"))) {
-    if (!contains(line[1], "extra ==") && order.environment.find(normalised_package(line[0])) == nullptr) {
+    if (!contains(line[1], "extra ==") && !(on_windows && contains(lower(line[1]), "linux")) &&
+        order.environment.find(normalised_package(line[0])) == nullptr) {
       add_unique(missing, line[0]);
     }
   }
   if (!missing.empty()) {
     throw cannot_repair(fmt::format("{} takes its CUDA from wheels, and lacks {}", title, listed(missing)),
-                        fmt::format("run {} -m pip install {}=={}", shell_word(order.environment.python()),
+                        fmt::format("run {} -m pip install {}=={}",
+                                    (on_windows ? powershell_word : shell_word)(order.environment.python()),
                                     distribution.name, distribution.version));
   }
   return {.state = InstallReport::State::Unchanged,
@@ -97,17 +102,22 @@ class Repairer {
       }
     }
     const Path modules = prefix.root() / folder / "python";
-    if (run_job({{order_.environment.python(), "-I", modules / (preload_module + std::string(".py"))}}) !=
-        0) {
+    const std::string module = on_windows ? settings_module : preload_module;
+    Strings trial{order_.environment.python(), "-I", (modules / (module + ".py")).string()};
+    append(trial, on_windows ? order_.stack.libraries : Strings());
+    if (run_job({trial}) != 0) {
       throw Declined(
           "check-failed",
           {{}, "a CUDA library does not load; the message above names it. The environment is as it was"});
     }
     const Path site = order_.environment.site_packages;
-    prefix.add_text(
-        (site / "cudaplan.pth").lexically_relative(prefix.root()),
-        fmt::format("{}\nimport {}\n", modules.lexically_relative(site).string(), preload_module));
-    prefix.add_link("cudaplan/activate", file_name(folder) + "/activate");
+    prefix.add_text((site / "cudaplan.pth").lexically_relative(prefix.root()),
+                    fmt::format("{}\nimport {}\n", modules.lexically_relative(site).string(), module));
+    if (on_windows) {
+      add_windows_activation(prefix, "cudaplan/", settings_in(modules).value_or(EnvironmentSettings()));
+    } else {
+      prefix.add_link("cudaplan/activate", file_name(folder) + "/activate");
+    }
     report_.take(prefix.commit({InstallKind::Repair, report_.what, key}));
     report_.notes.push_back(fmt::format(
         "{} now finds them in any shell or notebook; restart those that run. Not checked: the GPU itself.",
@@ -138,7 +148,10 @@ class Repairer {
     const auto can_add = [](const std::optional<Part>& part) {
       return part && (part->from == CudaSource::Conda || part->from == CudaSource::Archives);
     };
-    if (!stack || (lacks_cuda && !can_add(stack->cuda)) || (lacks_cudnn && !can_add(stack->cudnn))) {
+    const bool needs_installer =
+        on_windows && lacks_cuda && stack && stack->cuda && stack->cuda->from != CudaSource::Conda;
+    if (!stack || needs_installer || (lacks_cuda && !can_add(stack->cuda)) ||
+        (lacks_cudnn && !can_add(stack->cudnn))) {
       throw cannot_repair(
           fmt::format("it lacks {}, which can be added only from conda-forge or NVIDIA's archives",
                       listed(survey_.missing)),
@@ -151,6 +164,9 @@ class Repairer {
     for (const auto& [name, part] : {std::pair("CUDA ", stack->cuda), {"cuDNN ", stack->cudnn}}) {
       append(added_, part ? Strings{name + part->version.text()} : Strings());
       append(conda_, part && part->from == CudaSource::Conda ? part->packages : Strings());
+    }
+    if (on_windows && stack->cudnn && workshop_.catalog.needs_zlib(stack->cudnn->version)) {
+      conda_.push_back(workshop_.catalog.tool("zlib-package", {}).value);
     }
     append(added_, order_.archive ? Strings{order_.archive->name()} : Strings());
   }
@@ -171,13 +187,38 @@ class Repairer {
 
   void add_conda(const Path& root) const {
     const Conda conda(workshop_, plan_.stack, root);
-    if (survey_.cuda.empty()) {
+    if (survey_.cuda.empty() || on_windows) {
       conda.create(root / "env", conda_);
       return;
     }
     Strings packages = conda_;
     append(packages, order_.stack.cuda.value_or(Part()).packages);  // They choose the build of cuDNN.
     conda.create_only(root / "env", packages, "cudnn");
+  }
+
+  [[nodiscard]] Strings host_folders() const {
+    Strings folders;
+    for (const Strings& files : {survey_.cudnn, survey_.cuda}) {
+      for (const std::string& file : files) {
+        add_unique(folders, folder_name(file));
+      }
+    }
+    return folders;
+  }
+
+  void add_dll_folders(const Path& root) const {
+    Strings folders{(root / "cudnn/bin").string(), conda_library_folder((root / "env").string())};
+    append(folders, host_folders());
+    // The environment may have had settings of ours before.
+    EnvironmentSettings settings = settings_in(order_.environment.path).value_or(EnvironmentSettings());
+    folders = texts_of(all_where(folders, [](const std::string& folder) { return is_folder(folder); }),
+                       native_text);
+    for (const std::string& folder : settings.folders) {
+      add_unique(folders, folder);
+    }
+    add_unique(folders, native_text(folder_name(order_.environment.python())));
+    write_settings_module(root / "python",
+                          {native_text(order_.environment.python()), folders, settings.variables});
   }
 
   void add_preloader(const Path& root) const {
@@ -216,15 +257,10 @@ class Repairer {
       steps.push_back({fmt::format("Install {} with micromamba", join(conda_, " ")),
                        [this](const Path& root) { add_conda(root); }});
     }
-    Strings folders;
-    for (const Strings& files : {survey_.cuda, survey_.cudnn}) {
-      for (const std::string& file : files) {
-        add_unique(folders, folder_name(file));
-      }
-    }
+    const Strings folders = host_folders();
     steps.push_back(
         {"Make Python load the libraries" + (folders.empty() ? "" : ", with those in " + listed(folders)),
-         [this](const Path& root) { add_preloader(root); }});
+         [this](const Path& root) { on_windows ? add_dll_folders(root) : add_preloader(root); }});
     return steps;
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "install/archive_identity.hpp"
+#include "probe/binary.hpp"
 #include "probe/probe.hpp"
 #include "resolve/resolve.hpp"
 
@@ -11,13 +12,16 @@ namespace {
 
 /// Whether it has every file that the stack takes from a toolkit.
 bool is_complete(const Toolkit& toolkit, const Stack& stack) {
-  const Path folder = toolkit.path;
+  const Strings folders =
+      all_where(library_folders_of(toolkit.path), [](const std::string& one) { return is_folder(one); });
   const auto is_missing = [&](const std::string& library) {
-    return !library.starts_with("libcudnn") && !file_exists(folder / "lib64" / library);
+    return !contains(library, "cudnn") && !file_exists(folders.front() + "/" + library);
   };
   const bool compiles = stack.nvcc || has(stack.frameworks.front().traits, "ptxas");
-  return toolkit.version && first_where(stack.libraries, is_missing) == nullptr &&
-         file_exists(folder / "lib64") && (!compiles || file_exists(folder / "bin/nvcc"));
+  const bool is_condas = on_windows && toolkit.path.ends_with("/Library");
+  return toolkit.version && !is_condas && !folders.empty() &&
+         first_where(stack.libraries, is_missing) == nullptr &&
+         (!compiles || file_exists(toolkit.path + (on_windows ? "/bin/nvcc.exe" : "/bin/nvcc")));
 }
 
 /// The one that CUDAPLAN_TOOLKIT names, or else the host's, the newest first.
@@ -54,7 +58,7 @@ std::vector<Cudnn> cudnn_for(const Catalog& catalog, const HostFacts& host, cons
 std::vector<Version> cudnn_cuda_majors(const Catalog& catalog, const std::string& library) {
   Strings needed;
   for (const std::string& file : cudnn_files(library)) {
-    append(needed, elf_at(file).value_or(Elf()).needed);
+    append(needed, linkage_at(file).value_or(Linkage()).needed);
   }
   return cuda_majors_of(catalog, needed);
 }
@@ -115,7 +119,7 @@ HostParts host_parts(const Catalog& catalog, const Plan& plan, const HostFacts& 
   HostParts parts;
   if (plan.toolkit) {
     const Part& wanted = *plan.toolkit;
-    const bool is_expected = wanted.from != CudaSource::Archives;
+    const bool is_expected = on_windows || wanted.from != CudaSource::Archives;
     const std::vector<Toolkit> toolkits = usable_toolkits(host, plan.stack);
     const Toolkit* found = first_where(toolkits, [&](const Toolkit& toolkit) {
       return is_expected ? toolkit.version == wanted.version.series()

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "base/resources.hpp"
 #include "install/conda.hpp"
 #include "install/pip.hpp"
 #include "install/prefix.hpp"
+#include "install/windows_env.hpp"
+#include "probe/environment.hpp"
 #include "probe/probe.hpp"
 #include "render/activation.hpp"
 #include "render/check_script.hpp"
@@ -66,9 +69,14 @@ class StackBuilder {
     if (stack_.cuda) {
       workshop_.progress.say(workshop_.licence_notice(true, stack_.cudnn.has_value()));
     }
+    const char* activate = on_windows ? "activate.ps1" : "activate";
+    if (on_windows) {
+      require_short_paths(stack_,
+                          real_path(order_.prefix) / "stacks" / key.substr(0, 12) / "env/Lib/site-packages");
+    }
     if (workshop_.dry_run) {
       report_.steps = texts_of(steps, &Step::text);
-      report_.steps.push_back("Check the result, then point " + (order_.prefix / "activate").string() +
+      report_.steps.push_back("Check the result, then point " + (order_.prefix / activate).string() +
                               " at it");
       return report_;
     }
@@ -85,10 +93,14 @@ class StackBuilder {
     check_build(prefix.root() / folder);
     prefix.add_text(stack_marker, "");
     prefix.add_text(".gitignore", "*\n");
-    prefix.add_link("current", folder);
-    prefix.add_link("activate", "current/activate");
+    if (on_windows) {
+      add_windows_activation(prefix, "", settings_for(plan_, prefix.root() / folder, order_.reused.toolkit));
+    } else {
+      prefix.add_link("current", folder);
+      prefix.add_link("activate", "current/activate");
+    }
     report_.take(prefix.commit({InstallKind::Stack, report_.what, key}));
-    report_.activate = prefix.root() / "activate";
+    report_.activate = prefix.root() / activate;
     if (const size_t others = names_in(prefix.root() / "stacks").size() - 1; others > 0) {
       report_.notes.push_back(fmt::format("{} stays in {}, for running jobs. Each has its own activate.",
                                           counted(others, "other stack"),
@@ -131,6 +143,13 @@ class StackBuilder {
     } else {
       conda.create(root / "env", plan_.conda);
     }
+    if (on_windows) {  // Before pip, which needs conda's DLLs for HTTPS.
+      make_folders(root / "env/Scripts");
+      write_settings_module(root / "cudaplan", settings_for(plan_, root, order_.reused.toolkit));
+      write_file(root / "cudaplan/activate.ps1", resource("templates/windows/activate.ps1"));
+      write_file(root / "env/Lib/site-packages/cudaplan.pth",
+                 fmt::format("../../../cudaplan\nimport {}\n", settings_module));
+    }
   }
 
   void add_framework(const Path& root) const {
@@ -141,6 +160,9 @@ class StackBuilder {
       pip.install_framework();
     }
     pip.keep_constraints();
+    if (on_windows) {
+      return;
+    }
     if (plan_.link_libraries) {
       link_libraries(root, {"env", "cudnn"});
     }
@@ -170,7 +192,7 @@ class StackBuilder {
     const Strings names = texts_of(plan_.project.system, [](const std::string& package) {
       return package.substr(0, package.find('='));
     });
-    if (const Strings missing = missing_packages(names); !missing.empty()) {
+    if (const Strings missing = on_windows ? Strings() : missing_packages(names); !missing.empty()) {
       report_.notes.push_back(fmt::format(
           "The project needs system packages that an administrator must install: {}.", listed(missing)));
     }
@@ -188,7 +210,9 @@ class StackBuilder {
   [[nodiscard]] bool passes(const Path& root, const Strings& flags) const {
     Strings command{"python", "-c", standalone_check(stack_)};
     append(command, flags);
-    return run_job({activated({root / "activate"}, command), "/"}) == 0;
+    Job job = activated_job(root, command);
+    job.folder = "/";
+    return run_job(job) == 0;
   }
 
   void check_build(const Path& root) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "document/pattern.hpp"
+#include "probe/binary.hpp"
 #include "system/child.hpp"
 #include "system/disk.hpp"
 #include "system/machine.hpp"
@@ -89,7 +90,7 @@ void place_all(const Tree& tree, const std::string& name, const Path& folder) {
   if (!on_same_disk(tree.folder, folder)) {
     require_space(folder, size_of(tree.folder), name);
   }
-  for (const Placement& placement : lay_out(tree, name, "lib64")) {
+  for (const Placement& placement : lay_out(tree, name, on_windows ? "bin" : "lib64")) {
     const Item item = settled(folder, placement.item);
     const Path path = folder / item.path;
     make_folders(item.kind == Item::Kind::Folder ? path : path.parent_path());
@@ -98,12 +99,6 @@ void place_all(const Tree& tree, const std::string& name, const Path& folder) {
       put(item, placement.content, path);
     }
   }
-}
-
-Strings cudnn_files(const std::string& library) {
-  const std::string major = capture(R"(\.so\.(\d+))", file_name(library));
-  return all_where(Machine().list(folder_name(library), "libcudnn"),
-                   [&](const std::string& path) { return path.ends_with(".so." + major); });
 }
 
 void link_into(const Path& folder, const Path& file) {
@@ -117,8 +112,11 @@ std::vector<Step> nvidia_steps(Workshop& workshop, const Plan& plan, const HostP
   const bool toolkit = host.toolkit.empty() && plan.toolkit && plan.toolkit->components;
   const bool cudnn = host.cudnn.empty() && plan.cudnn_archive;
   if (!host.toolkit.empty()) {
-    steps.push_back({"Use the CUDA toolkit in " + host.toolkit,
-                     [&](const Path& root) { make_link(root / "toolkit", host.toolkit); }});
+    steps.push_back({"Use the CUDA toolkit in " + host.toolkit, [&](const Path& root) {
+                       if (!on_windows) {
+                         make_link(root / "toolkit", host.toolkit);
+                       }
+                     }});
   } else if (has_installer(plan) && plan.toolkit) {
     steps.push_back(
         {fmt::format("Run NVIDIA's installer for CUDA {}, without its driver", plan.toolkit->version.text()),
@@ -193,9 +191,11 @@ void link_headers(const Path& root) {
 
 void require_plain_path(const Path& folder, const std::string& flag) {
   const std::string path = real_path(folder).string();
-  if (path.find_first_of(":;'") != std::string::npos || std::any_of(path.begin(), path.end(), is_control)) {
+  if (path.find_first_of(on_windows ? ";" : ":;'") != std::string::npos ||
+      std::any_of(path.begin(), path.end(), is_control)) {
     throw InputError({flag}, "a search path cannot hold " + in_quotes(path),
-                     "choose a folder with no colon, semicolon or apostrophe in its path");
+                     fmt::format("choose a folder with no {} in its path",
+                                 on_windows ? "semicolon" : "colon, semicolon or apostrophe"));
   }
 }
 

@@ -38,9 +38,6 @@ void place_all(const Tree& tree, const std::string& name, const Path& folder);
 /// Links `folder`/NAME to a file, in place of an earlier link.
 void link_into(const Path& folder, const Path& file);
 
-/// The files of the cuDNN whose main library this is.
-Strings cudnn_files(const std::string& library);
-
 /// Gathers the CUDA libraries, ptxas and libdevice of these folders in root/cuda.
 void link_libraries(const Path& root, const Strings& folders);
 /// Gathers the headers of NVIDIA's wheels and conda packages in root/cuda/include.

@@ -3,19 +3,14 @@
 #include <fmt/core.h>
 
 #include "install/reuse.hpp"
+#include "probe/activation.hpp"
+#include "probe/binary.hpp"
 #include "probe/probe.hpp"
+#include "resolve/stack.hpp"
 #include "version/cudnn_number.hpp"
 
 namespace cudaplan {
 namespace {
-
-const Build* build_of(const Catalog& catalog, const Stack& stack) {
-  const LockedFramework& framework = stack.frameworks.front();
-  const auto builds = catalog.builds(catalog.framework(framework.name));
-  return first_where(builds, [&](const Build& build) {
-    return build.package == framework.package && build.platform == stack.platform;
-  });
-}
 
 /// The first of each name in these folders, and empty for one that none has.
 Strings first_of_each(const Strings& names, const Strings& folders) {
@@ -28,25 +23,25 @@ Strings first_of_each(const Strings& names, const Strings& folders) {
 
 }  // namespace
 
-Version oldest_cudnn(const Catalog& catalog, const Stack& stack) {
-  const Build* build = build_of(catalog, stack);
-  return (build == nullptr ? stack.needs.cudnn : build->cudnn).value_or(Version()).series();
-}
-
 Survey survey_libraries(const Catalog& catalog, const Environment& environment, const Stack& stack,
                         const HostFacts& host) {
   const Build* build = build_of(catalog, stack);
   const Strings wheels = environment.wheel_library_folders();
   Strings reachable = build != nullptr && build->extra ? wheels : Strings();  // Only those look there.
+  append(reachable, texts_of(settings_in(environment.path).value_or(EnvironmentSettings()).folders,
+                             [](const std::string& folder) { return Path(folder).string(); }));
   append(reachable, loader_folders());
-  std::vector<Strings> places{reachable, wheels, {environment.path + "/lib"}};
+  std::vector<Strings> places{reachable, wheels, {conda_library_folder(environment.path)}};
   for (auto toolkit = host.toolkits.rbegin(); toolkit != host.toolkits.rend(); ++toolkit) {
-    places.push_back({toolkit->path + "/lib64"});
+    places.push_back(library_folders_of(toolkit->path));
   }
   if (const std::string named = Machine().variable("CUDAPLAN_TOOLKIT"); !named.empty()) {
-    places.insert(places.begin() + 1, {real_path(named).string() + "/lib64"});
+    places.insert(places.begin() + 1, library_folders_of(real_path(named).string()));
   }
 
+  for (const Cudnn& cudnn : on_windows ? host.cudnn : std::vector<Cudnn>()) {
+    places.push_back({folder_name(cudnn.path)});
+  }
   Survey survey;
   const Version& built = stack.needs.built_cuda;
   const Strings names(stack.libraries.begin(), stack.libraries.end() - 1);

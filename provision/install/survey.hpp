@@ -21,7 +21,4 @@ struct Survey {
 Survey survey_libraries(const Catalog& catalog, const Environment& environment, const Stack& stack,
                         const HostFacts& host);
 
-/// The series of cuDNN that the stack's framework was built with.
-Version oldest_cudnn(const Catalog& catalog, const Stack& stack);
-
 }  // namespace cudaplan

@@ -81,6 +81,11 @@ const ImageTag* Catalog::image(const std::string& name) const {
   return tag ? last_where(images(), [&](const ImageTag& row) { return row.tag == *tag; }) : nullptr;
 }
 
+bool Catalog::needs_zlib(const Version& cudnn) const {
+  const Version first = Version::of(tool("zlib-first-cudnn", {}).value);
+  return cudnn.same_major(first) && cudnn >= first;
+}
+
 const Tool& Catalog::tool(std::string_view name, const Platform& platform) const {
   const auto matches = [&](const Tool& row) {
     return row.name == name && (row.platforms.empty() || has(row.platforms, platform.text()));

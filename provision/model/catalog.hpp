@@ -32,6 +32,8 @@ class Catalog {
   std::span<const Offer> offers() const;
   std::span<const Manifest> manifests() const;
   std::span<const ToolkitComponent> components() const;
+  std::span<const ToolkitComponent> installer_parts() const;
+  std::span<const LongestPath> longest_paths() const;
   std::span<const DriverBranch> driver_branches() const;
   std::span<const DriverPackages> driver_packages() const;  // The best first.
   std::span<const Repository> repositories() const;
@@ -63,6 +65,8 @@ class Catalog {
   /// The tag, when the image is NVIDIA's CUDA image, whether or not the catalog has it.
   std::optional<std::string> cuda_tag(const std::string& image) const;
   const Tool& tool(std::string_view name, const Platform& platform) const;
+  /// Whether that cuDNN for Windows may look for zlibwapi.dll, which it does not bring.
+  bool needs_zlib(const Version& cudnn) const;
   /// The full citations for a row's source keys.
   std::string citation(std::string_view keys) const;
 
@@ -86,6 +90,8 @@ class Catalog {
   mutable Lazy<Offer> offers_;
   mutable Lazy<Manifest> manifests_;
   mutable Lazy<ToolkitComponent> components_;
+  mutable Lazy<ToolkitComponent> installer_parts_;
+  mutable Lazy<LongestPath> longest_paths_;
   mutable Lazy<DriverBranch> drivers_;
   mutable Lazy<DriverPackages> driver_packages_;
   mutable Lazy<Repository> repositories_;

@@ -83,6 +83,7 @@ struct CudaRelease {
   DriverPair oldest_driver;
   Version oldest_capability;
   int newest_gcc = 0;
+  std::string visual_studio;  // Empty when unknown.
   std::string source;
 };
 
@@ -127,6 +128,17 @@ struct ToolkitComponent {
   Range cuda;
   Strings needed_for;
   std::string source;
+
+  [[nodiscard]] bool serves(const Version& toolkit, const Strings& uses) const {
+    return cuda.contains(toolkit) &&
+           std::find_first_of(uses.begin(), uses.end(), needed_for.begin(), needed_for.end()) != uses.end();
+  }
+};
+
+struct LongestPath {
+  std::string framework;
+  Range versions;
+  std::int64_t length = 0;
 };
 
 struct DriverBranch {

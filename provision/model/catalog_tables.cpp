@@ -33,6 +33,10 @@ Range span(const Row& row, std::string_view column) {
   return Range::of(contains(text, "-") ? ">=" + replace_all(text, "-", ",<=") : text);
 }
 
+ToolkitComponent toolkit_component(const Row& row) {
+  return {row.text("component"), Range::of(row.text("cuda")), row.list("needed_for"), row.text("source")};
+}
+
 std::optional<std::vector<KernelTarget>> kernel_targets(const Row& row, std::string_view column) {
   if (row.cell(column) == "?") {
     return std::nullopt;
@@ -169,6 +173,7 @@ std::span<const CudaRelease> Catalog::cuda_releases() const {
                        .oldest_driver = {version(row, "oldest_linux"), version(row, "oldest_windows")},
                        .oldest_capability = version(row, "oldest_capability"),
                        .newest_gcc = static_cast<int>(version(row, "newest_gcc")[0]),
+                       .visual_studio = row.text("visual_studio"),
                        .source = row.text("source")};
   });
 }
@@ -218,9 +223,16 @@ std::span<const Manifest> Catalog::manifests() const {
 }
 
 std::span<const ToolkitComponent> Catalog::components() const {
-  return load(components_, "components.tsv", [](const Row& row) {
-    return ToolkitComponent{row.text("component"), Range::of(row.text("cuda")), row.list("needed_for"),
-                            row.text("source")};
+  return load(components_, "components.tsv", toolkit_component);
+}
+
+std::span<const ToolkitComponent> Catalog::installer_parts() const {
+  return load(installer_parts_, "installer_parts.tsv", toolkit_component);
+}
+
+std::span<const LongestPath> Catalog::longest_paths() const {
+  return load(longest_paths_, "long_paths.tsv", [](const Row& row) {
+    return LongestPath{row.text("framework"), Range::of(row.text("versions")), version(row, "longest")[0]};
   });
 }
 

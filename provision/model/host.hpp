@@ -44,9 +44,12 @@ struct HostOs {
   std::optional<bool> secure_boot;
   std::optional<bool> selinux_enforcing;
   std::optional<bool> in_container;
+  std::optional<bool> long_paths;  // Windows allows paths of more than 259 characters.
+  std::optional<bool> visual_c_runtime;
 
   [[nodiscard]] bool is_wsl2() const { return id == name_of(OsKind::Wsl2); }
-  [[nodiscard]] bool has_windows_driver() const { return is_wsl2() || id == name_of(OsKind::Windows); }
+  [[nodiscard]] bool is_windows() const { return id == name_of(OsKind::Windows); }
+  [[nodiscard]] bool has_windows_driver() const { return is_wsl2() || is_windows(); }
 };
 
 struct SmiError {
@@ -134,6 +137,7 @@ struct Toolkit {
   std::optional<Version> nvcc;
   std::optional<Version> cudart;
   std::optional<bool> active;  // Its nvcc is the first on PATH.
+  std::optional<bool> dlls_on_path;
 };
 
 struct Cudnn {

@@ -11,6 +11,7 @@ void fields(auto& io, HostOs& value) {
   io("release", value.release)("like", value.like)("ubuntu_codename", value.ubuntu_codename);
   io("kernel", value.kernel)("glibc", value.glibc)("secure_boot", value.secure_boot);
   io("selinux_enforcing", value.selinux_enforcing)("in_container", value.in_container);
+  io("long_paths", value.long_paths)("visual_c_runtime", value.visual_c_runtime);
 }
 
 void fields(auto& io, SmiError& value) {
@@ -49,7 +50,7 @@ void fields(auto& io, GpuProcess& value) {
 
 void fields(auto& io, Toolkit& value) {
   io("version", value.version)("update", value.update)("path", value.path)("nvcc", value.nvcc);
-  io("cudart", value.cudart)("active", value.active);
+  io("cudart", value.cudart)("active", value.active)("dlls_on_path", value.dlls_on_path);
 }
 
 void fields(auto& io, Cudnn& value) {

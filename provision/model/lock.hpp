@@ -75,6 +75,21 @@ struct DriverRange {
   std::optional<Version> last_branch;
 };
 
+/// GPUs that cannot run something. A driver before 510 tells a script only their PCI ids.
+struct UnfitGpus {
+  Version capability;
+  std::string why;
+  Strings pci_ids;  // Ranges of device ids, as "1180-11fc".
+};
+
+/// What a script checks on Windows before it downloads anything.
+struct WindowsNeeds {
+  std::vector<UnfitGpus> unfit;
+  std::int64_t longest_path = 0;  // Under site-packages. 0 when unknown.
+  Strings runtime_files;          // Of Visual C++.
+  std::string visual_studio;
+};
+
 /// One complete environment for one OS family and architecture.
 struct Stack {
   Platform platform;
@@ -98,6 +113,7 @@ struct Stack {
   std::optional<DriverRange> driver;
   std::vector<Reason> reasons;
   std::vector<Warning> warnings;
+  std::optional<WindowsNeeds> windows;
 };
 
 /// Why no stack serves a kind of output on a platform.

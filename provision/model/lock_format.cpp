@@ -44,6 +44,13 @@ void fields(auto& io, Needs& value) {
 void fields(auto& io, DriverRange& value) {
   io("minimum", value.minimum)("recommended", value.recommended)("last_branch", value.last_branch);
 }
+void fields(auto& io, UnfitGpus& value) {
+  io("capability", value.capability)("why", value.why)("pci_ids", value.pci_ids);
+}
+void fields(auto& io, WindowsNeeds& value) {
+  io("unfit", value.unfit)("longest_path", value.longest_path)("runtime_files", value.runtime_files)(
+      "visual_studio", value.visual_studio);
+}
 void fields(auto& io, Stack& value) {
   io("os", value.platform.os)("arch", value.platform.arch);
   io("for_host", value.for_host)("for_container", value.for_container)("derived", value.derived);
@@ -52,6 +59,7 @@ void fields(auto& io, Stack& value) {
   io("pip", value.pip)("conda", value.conda)("libraries", value.libraries)("build_env", value.build_env);
   io("base_image", value.base_image)("conda_channel", value.conda_channel)("micromamba", value.micromamba);
   io("needs", value.needs)("driver", value.driver)("reasons", value.reasons)("warnings", value.warnings);
+  io.if_any("windows", value.windows);
 }
 void fields(auto& io, Gap& value) {
   io("arch", value.arch)("for_container", value.for_container)("text", value.text);

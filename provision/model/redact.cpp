@@ -7,11 +7,16 @@
 namespace cudaplan {
 namespace {
 
+bool is_whole_path(const std::string& text) {
+  return matches(R"(\A(?:/|\\\\|[A-Za-z]:[/\\]))", text);
+}
+
 bool is_system_path(const std::string& path) {
-  return matches(
-      R"(^/(?:$|(?:usr|etc|dev|proc|sys|lib|lib64|bin|sbin|snap|boot|opt/cuda[\d.-]*|var/(?:lib|log|snap))(?:/|$)|)"
-      R"((?:var/)?run/(?:cdi|docker|containerd|nvidia|podman)))",
-      path);
+  return matches(R"((?i)\A[a-z]:[/\\](?:Windows|Program Files)(?:[/\\ ]|$))", path) ||
+         matches(
+             R"(^/(?:$|(?:usr|etc|dev|proc|sys|lib|lib64|bin|sbin|snap|boot|opt/cuda[\d.-]*|var/(?:lib|log|snap))(?:/|$)|)"
+             R"((?:var/)?run/(?:cdi|docker|containerd|nvidia|podman)))",
+             path);
 }
 
 /// Keeps a last part that says what kind of file it was.
@@ -32,7 +37,7 @@ Redactor::Redactor(const HostFacts& host, const std::string& user) : names_{host
   });
   Node facts = host_fields(host);
   for_each_text(facts, [&](const Node& node) {
-    if (node.text.starts_with('/') && !is_system_path(node.text)) {
+    if (is_whole_path(node.text) && !is_system_path(node.text)) {
       add_unique(paths_, node.text);
     }
   });
@@ -46,7 +51,8 @@ std::string Redactor::text(std::string text) const {
   }
   text = replace_matches(R"(\b(GPU|MIG)-[0-9a-fA-F]{8}[0-9a-fA-F-]*)", std::move(text), R"(\1-<id>)");
   // A path starts a word, and runs to the closing quote if it is in quotes.
-  for (const char* pattern : {R"re((["'`])(/[^"'`]*))re", R"re((\A|[\s=(]|unix://)(/[^\s"'`,;:)]*))re"}) {
+  for (const char* pattern : {R"re((["'`])(/[^"'`]*))re", R"re((\A|[\s=(]|unix://)(/[^\s"'`,;:)]*))re",
+                              R"re((\b[A-Za-z]:)([/\\]Users[/\\][^"`,;:)\n]*))re"}) {
     size_t at = 0;
     for (const Strings& found : find_matches(pattern, text)) {
       at = text.find(found[0] + found[1], at) + found[0].size();
@@ -76,7 +82,7 @@ HostFacts Redactor::facts(HostFacts host) const {
   return with_texts_changed(host, [&](Node& node) {
     if (node.key == "error" || node.key == "fault" || node.key == "text") {
       node.text = message(node.text);
-    } else if (node.key == "path" && !node.text.starts_with('/')) {
+    } else if (node.key == "path" && !is_whole_path(node.text)) {
       node.text = hidden_path(node.text);  // The name of a pasted file.
     } else {
       node.text = text(node.text);

@@ -51,8 +51,7 @@ class Scanner {
  private:
   [[nodiscard]] std::string relative_name(const Path& file, const Position& where) const {
     const Path located = real_path(Path(".") / file.parent_path()) / file.filename();
-    std::string name =
-        located.lexically_normal().lexically_relative(real_path(Path(".") / folder_)).generic_string();
+    std::string name = located.lexically_normal().lexically_relative(real_path(Path(".") / folder_)).string();
     // COPY would expand these.
     if (name.find_first_of("\"'\\$*?[]") != std::string::npos ||
         std::any_of(name.begin(), name.end(), is_control)) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/text.hpp"
+#include "version/version.hpp"
 
 namespace cudaplan {
 
@@ -92,6 +93,11 @@ std::optional<Enum> from_name(std::string_view name) {
 /// The processor as NVIDIA's servers spell it. Their "aarch64" is Jetson.
 inline std::string nvidia_name(Arch arch) {
   return arch == Arch::Aarch64 ? "sbsa" : name_of(arch);
+}
+
+inline std::string cudnn_library(OsFamily os, const Version& cudnn) {
+  const std::string major = cudnn.first(1).text();
+  return os == OsFamily::Linux ? "libcudnn.so." + major : "cudnn64_" + major + ".dll";
 }
 
 struct Platform {

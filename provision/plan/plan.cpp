@@ -72,6 +72,17 @@ void add_paths(Plan& plan) {
   }
 }
 
+/// A folder that an install does not have is left out then. CUDA 13 and cuDNN 9.18 moved their DLLs to
+/// bin/x64.
+void add_windows_paths(Plan& plan) {
+  plan.paths.push_back(
+      {"PATH",
+       "",
+       {"cudnn/bin/x64", "cudnn/bin", "env", "env/Library/bin", "env/Scripts", "toolkit/bin/x64",
+        "toolkit/bin", "toolkit/extras/CUPTI/lib64", "toolkit/extras/CUPTI/libx64"},
+       ";"});
+}
+
 }  // namespace
 
 std::string safe_name(std::string_view text, std::string_view fallback) {
@@ -110,7 +121,7 @@ Plan make_plan(const Project& project, const Stack& stack) {
   append(plan.conda, stack.conda);
   append(plan.conda, project.conda);
   plan.link_headers = stack.nvcc && stack.nvcc->from == CudaSource::Conda;
-  add_paths(plan);
+  (stack.platform.os == OsFamily::Linux ? add_paths : add_windows_paths)(plan);
 
   std::vector<Variable> variables = stack.build_env;
   for (const Variable& variable : project.env) {
@@ -118,8 +129,10 @@ Plan make_plan(const Project& project, const Stack& stack) {
     variables.push_back(variable);
   }
   for (const Variable& variable : variables) {
-    const PathSetting* ours =
-        first_where(plan.paths, [&](const PathSetting& path) { return path.name == variable.name; });
+    const PathSetting* ours = first_where(plan.paths, [&](const PathSetting& path) {
+      return path.name == variable.name ||
+             (stack.platform.os == OsFamily::Windows && lower(path.name) == lower(variable.name));
+    });
     plan.variables.push_back({variable, ours != nullptr ? ours->separator : ""});
   }
   return plan;

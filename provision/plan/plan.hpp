@@ -30,6 +30,8 @@ struct TextSetting {
 ///   toolkit/  a whole CUDA toolkit, or a link to the host's or the image's
 ///   cudnn/    NVIDIA's cuDNN archive, unpacked
 ///   cuda/     links to the CUDA files that lie scattered in env/ and cudnn/
+///
+/// Windows has no links: `toolkit` stands for the host's folder, and there is no cuda/.
 struct Plan {
   std::string name;  // Safe as an image, environment or file name.
   Project project;

@@ -24,6 +24,8 @@ struct SystemRequest {
   Range cudnn;
   std::optional<DriverRange> driver;  // What a profile's stack needs.
   Strings packages;                   // The profile's own.
+  std::optional<Needs> needs;
+  bool compiles = true;
 
   [[nodiscard]] bool wants(SystemPart part) const { return has(parts, part); }
 };
@@ -60,6 +62,26 @@ struct SystemChoice {
   Strings podman_packages;
 };
 
+struct WindowsSystemPlan {
+  Version cuda;
+  Download installer;
+  Strings parts;
+  Strings libraries;  // The DLLs that must load afterwards.
+  DriverRange driver;
+  std::optional<Version> bundled_driver;  // The installer's, where its name tells.
+  Strings bundled_ids;                    // Ranges of the PCI device ids that it drives.
+  Version cudnn;
+  Version oldest_cudnn;  // For a zip of the user's.
+  Download cudnn_archive;
+  Version zlib_first_cudnn;
+  std::string zlib_package;
+  std::string conda_channel;
+  Download micromamba;
+  Download runtime;  // Visual C++. It has no fixed sum, so its signature is checked.
+  WindowsNeeds needs;
+  Strings licences;
+};
+
 /// The script looks at the machine when it runs, and does only what is missing.
 struct SystemPlan {
   SystemRequest request;
@@ -72,6 +94,7 @@ struct SystemPlan {
   Version podman_cdi;       // The first that takes a GPU.
   Version podman_new_spec;  // The first that reads what the toolkit writes by default.
   Strings licences;
+  std::optional<WindowsSystemPlan> windows;  // It takes the place of all but the request.
 };
 
 }  // namespace cudaplan

@@ -83,7 +83,8 @@ void probe_podman(const Subject& subject, const Outcome& outcome, HostFacts& hos
   if (const auto own = machine.is_local() ? machine.status("/proc/self") : std::nullopt) {
     podman.flavor = own->owner == 0 ? EngineFlavor::Rootful : EngineFlavor::Rootless;
   }
-  if (!(machine.variable("CONTAINER_HOST") + machine.variable("CONTAINER_CONNECTION")).empty()) {
+  if (machine.is_windows() ||
+      !(machine.variable("CONTAINER_HOST") + machine.variable("CONTAINER_CONNECTION")).empty()) {
     podman.flavor = EngineFlavor::Remote;
   }
   const std::string chosen = machine.variable("CONTAINERS_CONF");

@@ -2,8 +2,8 @@
 
 #include "document/json.hpp"
 #include "document/pattern.hpp"
-#include "probe/parts.hpp"
 #include "probe/probe.hpp"
+#include "probe/windows.hpp"
 #include "reader/values.hpp"
 
 namespace cudaplan {
@@ -23,17 +23,22 @@ Strings environment_roots(const Machine& machine) {
   return roots;
 }
 
-/// Every folder that might hold a toolkit or a cuDNN, with links followed.
-Strings candidate_roots(const Machine& machine, const std::string& nvcc) {
+Strings linux_toolkit_roots(const Machine& machine) {
   Strings roots = machine.list("/usr/local", "cuda");
   append(roots, machine.list("/opt", "cuda"));
   append(roots, {machine.variable("CUDA_HOME"), machine.variable("CUDA_PATH"), machine.variable("CUDA_ROOT"),
                  "/usr"});
   append(roots, environment_roots(machine));
+  return roots;
+}
+
+/// Every folder that might hold a toolkit or a cuDNN, with links followed.
+Strings candidate_roots(const Machine& machine, const std::string& nvcc) {
+  Strings roots = machine.is_windows() ? windows_toolkit_roots(machine) : linux_toolkit_roots(machine);
   roots.push_back(nvcc.empty() ? "" : folder_name(folder_name(machine.resolve(nvcc))));
   Strings found;
   for (const std::string& root : roots) {
-    if (root.starts_with('/') && machine.can_list(root)) {
+    if ((root.starts_with('/') || Path(root).is_absolute()) && machine.can_list(root)) {
       add_unique(found, machine.resolve(root));
     }
   }
@@ -60,7 +65,7 @@ std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& roo
   const Machine& machine = subject.machine;
   auto toolkit = read_version_json(json_or_null(machine.text(root + "/version.json")));
   keep_first(toolkit, read_version_text(machine.text(root + "/version.txt")));
-  const std::string nvcc = root + "/bin/nvcc";
+  const std::string nvcc = root + (machine.is_windows() ? "/bin/nvcc.exe" : "/bin/nvcc");
   if (machine.exists(nvcc)) {
     keep_first(toolkit, {Toolkit()});
     if (const auto said =
@@ -74,6 +79,15 @@ std::optional<Toolkit> toolkit_in(const Subject& subject, const std::string& roo
       keep_first(toolkit, {Toolkit()});
       keep_first(toolkit->cudart, file_version(machine, library));
     }
+  }
+  const std::string dll = machine.is_windows() ? cudart_dll_in(machine, root) : "";
+  if (!dll.empty()) {
+    keep_first(toolkit, {Toolkit()});
+    keep_first(toolkit->version, dll_version(machine, dll));
+    const Strings searched = texts_of(dll_search_folders(machine),
+                                      [&](const std::string& folder) { return machine.resolve(folder); });
+    toolkit->dlls_on_path =
+        machine.is_local() ? std::optional(has(searched, folder_name(dll))) : std::nullopt;
   }
   if (!toolkit) {
     return std::nullopt;
@@ -116,15 +130,17 @@ std::optional<Version> cudnn_version(const Machine& machine, const std::string& 
 }
 
 Strings searched_folders(const Subject& subject, std::string_view prefix) {
-  const std::string search_path = subject.machine.variable("LD_LIBRARY_PATH");
-  Strings folders = texts_of(split(search_path, ':'), std::identity());
-  std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
+  Strings folders = search_path_folders(subject.machine.variable("LD_LIBRARY_PATH"));
   append(folders, subject.library_folders(prefix));
   return folders;
 }
 
 void add_cudnn(const Subject& subject, const Strings& roots, HostFacts& host) {
   const Machine& machine = subject.machine;
+  if (machine.is_windows()) {
+    add_windows_cudnn(machine, roots, host);
+    return;
+  }
   Strings folders = searched_folders(subject, "libcudnn.so.");
   const size_t searched = folders.size();
   for (const std::string& root : roots) {
@@ -192,14 +208,14 @@ std::vector<Cudnn> probe_cudnn(const std::string& toolkit) {
 }
 
 std::optional<Version> library_version(const std::string& library) {
-  const auto version = contains(file_name(library), "cudnn") ? cudnn_version(Machine(), library)
-                                                             : file_version(Machine(), library);
+  const auto read = contains(file_name(library), "cudnn") ? cudnn_version : file_version;
+  const auto version = (on_windows ? dll_version : read)(Machine(), library);
   return version && version->size() > 1 ? version : std::nullopt;
 }
 
 Strings loader_folders() {
   const Machine machine;
-  return searched_folders({machine, default_tool_limit}, "libcu");
+  return on_windows ? dll_search_folders(machine) : searched_folders({machine, default_tool_limit}, "libcu");
 }
 
 }  // namespace cudaplan

@@ -17,7 +17,7 @@ constexpr std::int64_t ticks_per_second = 100;
 /// The daemon that this user's client talks to. Empty for the usual socket.
 std::string docker_endpoint(const Machine& machine) {
   std::string folder = machine.variable("DOCKER_CONFIG");
-  keep_first(folder, machine.variable("HOME") + "/.docker");
+  keep_first(folder, machine.variable(on_windows ? "USERPROFILE" : "HOME") + "/.docker");
   std::string endpoint = machine.variable("DOCKER_HOST");
   std::string context = machine.variable("DOCKER_CONTEXT");
   keep_first(context, json_or_null(machine.text(folder + "/config.json"))["currentContext"].text);
@@ -56,7 +56,7 @@ class DockerFiles {
 
   [[nodiscard]] bool is_installed() const {
     return !client_.empty() || !machine_.system_program("dockerd").empty() ||
-           (!machine_.is_local() &&
+           (!machine_.is_local() && !machine_.is_windows() &&
             (flavor() != EngineFlavor::Rootful || machine_.exists(system_daemon_json)));
   }
 
@@ -71,7 +71,7 @@ class DockerFiles {
 
  private:
   [[nodiscard]] EngineFlavor find_flavor() const {
-    const bool near = matches(R"(^(?:$|unix://|tcp://(?:localhost|127\.0\.0\.1):))", endpoint_);
+    const bool near = matches(R"(^(?:$|unix://|npipe:|tcp://(?:localhost|127\.0\.0\.1):))", endpoint_);
     // In a container that was handed the socket, the daemon's files are the host's.
     if (!near || (endpoint_.empty() &&
                   matches(R"( (?:/var)?/run/docker\.sock )", machine_.text("/proc/self/mountinfo")) &&
@@ -79,7 +79,7 @@ class DockerFiles {
       return EngineFlavor::Remote;
     }
     const bool no_daemon = machine_.system_program("dockerd").empty();
-    if (contains(endpoint_, "/.docker/desktop/") ||
+    if (machine_.is_windows() || contains(endpoint_, "/.docker/desktop/") ||
         contains(machine_.resolve("/usr/bin/docker"), "docker-desktop") ||
         (no_daemon &&
          (machine_.exists("/opt/docker-desktop") || machine_.exists("/mnt/wsl/docker-desktop")))) {

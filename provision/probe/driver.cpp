@@ -1,5 +1,5 @@
 #include "document/pattern.hpp"
-#include "probe/parts.hpp"
+#include "probe/windows.hpp"
 #include "reader/linux.hpp"
 #include "reader/pci.hpp"
 #include "reader/smi.hpp"
@@ -106,6 +106,15 @@ void probe_libraries(const Subject& subject, HostFacts& host) {
   }
 }
 
+void find_linux_tools(const Subject& subject, HostDriver& driver) {
+  driver.smi_path = subject.program("nvidia-smi");
+  if (const std::string wsl_smi = std::string(wsl_libraries) + "/nvidia-smi";
+      subject.machine.exists(wsl_smi)) {
+    keep_first(driver.smi_path, wsl_smi);
+  }
+  driver.modprobe_path = subject.program("nvidia-modprobe");
+}
+
 void read_smi_outcome(const Subject& subject, const Outcome& outcome, HostFacts& host) {
   const bool known = read_smi(outcome.output + "\n" + outcome.errors, host);
   if (outcome.end == Outcome::End::TimedOut) {
@@ -120,11 +129,8 @@ void read_smi_outcome(const Subject& subject, const Outcome& outcome, HostFacts&
 void probe_driver(const Subject& subject, HostFacts& host) {
   const Machine& machine = subject.machine;
   HostDriver& driver = host.driver;
-  driver.smi_path = subject.program("nvidia-smi");
-  if (const std::string wsl_smi = std::string(wsl_libraries) + "/nvidia-smi"; machine.exists(wsl_smi)) {
-    keep_first(driver.smi_path, wsl_smi);
-  }
-  driver.modprobe_path = subject.program("nvidia-modprobe");
+  const bool windows = host.os.is_windows();
+  (windows ? find_windows_driver : find_linux_tools)(subject, driver);
   const auto query = [&](const char* more) {
     return subject.start(
         {driver.smi_path,
@@ -135,19 +141,24 @@ void probe_driver(const Subject& subject, HostFacts& host) {
   // The table alone has the CUDA version, and the query alone has whole names.
   auto table = subject.start({driver.smi_path});
   auto details = query(",compute_cap");
-  probe_pci(subject, host);
-  probe_module(machine, host);
-  probe_libraries(subject, host);
+  if (!windows) {
+    probe_pci(subject, host);
+    probe_module(machine, host);
+    probe_libraries(subject, host);
+  }
   add_unique(host.examined, Topic::Driver);
-  if (!machine.is_local() || driver.smi_path.empty()) {
+  if (machine.is_local() && !driver.smi_path.empty()) {
+    read_smi_outcome(subject, table.get(), host);
+    Outcome answer = details.get();
+    if (contains(answer.output + answer.errors, "not a valid field")) {
+      answer = query("").get();  // Drivers before 510 have no compute_cap.
+    }
+    read_smi_csv(answer.output, host);
+  }
+  if (windows) {
+    add_windows_gpus(machine, host);
     return;
   }
-  read_smi_outcome(subject, table.get(), host);
-  Outcome answer = details.get();
-  if (contains(answer.output + answer.errors, "not a valid field")) {
-    answer = query("").get();  // Drivers before 510 have no compute_cap.
-  }
-  read_smi_csv(answer.output, host);
   // In a container the process ids are the host's.
   for (GpuProcess& process : host.processes) {
     const auto status = machine.status("/proc/" + std::to_string(process.pid));

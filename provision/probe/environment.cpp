@@ -5,9 +5,16 @@
 
 namespace cudaplan {
 
+std::string python_in(const std::string& environment) {
+  if (!on_windows) {
+    return environment + "/bin/python";
+  }
+  return environment + (file_exists(environment + "/pyvenv.cfg") ? "/Scripts/python.exe" : "/python.exe");
+}
+
 Strings Environment::wheel_library_folders() const {
   return texts_of(Machine().list(site_packages + "/nvidia"),
-                  [](const std::string& package) { return package + "/lib"; });
+                  [](const std::string& package) { return package + (on_windows ? "/bin" : "/lib"); });
 }
 
 Strings Distribution::requirements() const {
@@ -33,12 +40,15 @@ Environment probe_environment(const Path& folder) {
       environment.site_packages = machine.resolve(python + "/site-packages");
     }
   }
+  if (on_windows && machine.can_list(environment.path + "/Lib/site-packages")) {
+    environment.site_packages = machine.resolve(environment.path + "/Lib/site-packages");
+  }
   const bool is_marked =
       machine.exists(environment.path + "/pyvenv.cfg") || machine.exists(environment.path + "/conda-meta");
   if (!is_marked || environment.site_packages.empty() || !machine.exists(environment.python())) {
     throw InputError({"--env"},
                      in_quotes(folder.string()) + " is not a venv or a conda environment with Python",
-                     "name the folder that holds bin/python; 'conda env list' shows conda's");
+                     environment_hint);
   }
   environment.distributions = distributions_in(environment.site_packages);
   return environment;

@@ -7,6 +7,13 @@ namespace cudaplan {
 
 inline constexpr size_t max_record_bytes = size_t{64} * 1024 * 1024;
 
+inline constexpr const char* environment_hint =
+    on_windows ? "name the folder that holds python.exe or Scripts; 'conda env list' shows conda's"
+               : "name the folder that holds bin/python; 'conda env list' shows conda's";
+
+/// Where the Python of a venv or a conda environment is, or would be.
+std::string python_in(const std::string& environment);
+
 /// An installed Python package.
 struct Distribution {
   std::string name;     // Normalised as pip does.
@@ -23,7 +30,7 @@ struct Environment {
   std::string site_packages;
   std::vector<Distribution> distributions;
 
-  [[nodiscard]] std::string python() const { return path + "/bin/python"; }
+  [[nodiscard]] std::string python() const { return python_in(path); }
   [[nodiscard]] const Distribution* find(const std::string& name) const {
     return first_where(distributions, [&](const Distribution& one) { return one.name == name; });
   }

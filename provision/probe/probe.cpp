@@ -1,13 +1,20 @@
 #include "probe/probe.hpp"
 
-#include "probe/parts.hpp"
+#include "probe/windows.hpp"
 
 namespace cudaplan {
 
 HostFacts probe(const Machine& machine, const Catalog& catalog, Duration limit, ProbeDepth depth) {
   const Subject subject{machine, limit};
   HostFacts host;
-  probe_system(subject, host);
+  if (machine.is_windows()) {
+    probe_windows_system(subject, words(catalog.tool("visual-c-runtime", {}).value), host);
+  } else {
+    probe_system(subject, host);
+  }
+  if (depth == ProbeDepth::System) {
+    return host;
+  }
   if (depth != ProbeDepth::Everything) {
     probe_driver(subject, host);
     if (depth == ProbeDepth::Libraries) {

@@ -9,7 +9,7 @@ namespace cudaplan {
 
 inline constexpr Duration default_tool_limit = std::chrono::seconds(10);
 
-enum class ProbeDepth { Hardware, Libraries, Everything };
+enum class ProbeDepth { System, Hardware, Libraries, Everything };
 
 /// What a machine's files say and, on this machine, its tools. Each tool is cut off after `limit`.
 /// `Hardware` is the system, the GPUs and the driver; `Libraries` adds CUDA toolkits and cuDNN.

@@ -21,7 +21,7 @@ std::future<Outcome> Subject::start(Strings command) const {
   if (!machine.is_local() || command.front().empty()) {
     return std::async(std::launch::deferred, [] { return Outcome(); });
   }
-  return std::async(std::launch::async, run_process, std::move(command), limit);
+  return std::async(std::launch::async, run_process, std::move(command), limit, Strings());
 }
 
 std::string Subject::program(const std::string& name) const {
@@ -99,7 +99,7 @@ std::string Subject::complaint(const Outcome& outcome) const {
     return fmt::format("no answer in {:g} s", std::chrono::duration<double>(limit).count());
   }
   if (outcome.end == Outcome::End::Killed) {
-    return fmt::format("killed by signal {}", outcome.status);
+    return outcome.death();
   }
   const std::string line =
       capture(R"((\S.*))", outcome.errors + "\n" + outcome.output).substr(0, max_complaint_bytes);

@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
+#include "provide/toolkit.hpp"
+#include "provide/windows.hpp"
 #include "resolve/driver_choice.hpp"
+#include "resolve/gpu_ids.hpp"
 #include "resolve/host_fit.hpp"
 
 namespace cudaplan {
@@ -23,26 +24,10 @@ Strings package_names(const Catalog& catalog, const std::string& role, const std
   return row == nullptr ? Strings() : row->packages;
 }
 
-/// NVIDIA gives each chip a block of ids, so one that the catalog lacks is judged by its neighbours.
 Strings unfit_pci_ids(const Catalog& catalog, const DriverChoice& driver) {
-  std::map<std::string, bool> unfit;
-  for (const GpuModel& model : catalog.gpus()) {
-    for (const std::string& id : words(model.pci_ids)) {
-      unfit[id] = !drives(driver, catalog.generation(model.capability));
-    }
-  }
-  Strings ranges;
-  bool in_range = false;
-  for (const auto& [id, is_unfit] : unfit) {
-    if (is_unfit && !in_range) {
-      ranges.push_back(id);
-    }
-    if (is_unfit) {
-      ranges.back() = ranges.back().substr(0, id.size()) + "-" + id;
-    }
-    in_range = is_unfit;
-  }
-  return ranges;
+  return pci_id_ranges(catalog, [&](const Version& capability) {
+    return drives(driver, catalog.generation(capability)) ? "fit" : "unfit";
+  })["unfit"];
 }
 
 class SystemChooser {
@@ -80,13 +65,7 @@ class SystemChooser {
   }
 
  private:
-  [[nodiscard]] std::string gpus_text() const {
-    Strings names;
-    for (const Gpu& gpu : request_.target.gpus) {
-      add_unique(names, describe_gpu(catalog_, gpu));
-    }
-    return names.empty() ? "current GPUs" : "the " + listed(names);
-  }
+  [[nodiscard]] std::string gpus_text() const { return gpus_in_words(catalog_, request_.target); }
 
   void add_driver() {
     const DriverRange needed = needed_driver(catalog_, request_);
@@ -143,56 +122,17 @@ class SystemChooser {
     return running.value_or(usual ? usual->packages->branch : catalog_.driver_packages().front().branch);
   }
 
-  [[nodiscard]] bool supports_gpus(const Version& oldest) const {
-    return std::all_of(capabilities_.begin(), capabilities_.end(),
-                       [&](const Version& capability) { return capability >= oldest; });
-  }
-
-  template <typename Predicate>
-  [[nodiscard]] const Offer* newest(CudaSource from, Component component, Predicate fits) const {
-    const Offer* best = nullptr;
-    for (const Offer& offer : catalog_.offers()) {
-      if (offer.from == from && offer.component == component && has(offer.platforms, platform_.text()) &&
-          fits(offer) && (best == nullptr || offer.version > best->version)) {
-        best = &offer;
-      }
-    }
-    return best;
-  }
-
   void add_cuda() {
-    const Version driver = final_driver();
-    const Offer* toolkit = newest(CudaSource::Archives, Component::Cuda, [&](const Offer& offer) {
-      const CudaRelease& release = catalog_.cuda(offer.version.series());
-      // Unasked, it is one that the driver supports fully.
-      const Version least = request_.cuda.is_any()
-                                ? catalog_.first_branch(offer.version).branch
-                                : release.oldest_driver.on(request_.target.has_windows_driver());
-      return request_.cuda.contains(offer.version) && supports_gpus(release.oldest_capability) &&
-             driver_reaches(catalog_, driver, least);
-    });
-    if (toolkit == nullptr) {
-      choice_.no_cuda =
-          fmt::format("the catalog has no CUDA{} that runs on driver {} for {}",
-                      request_.cuda.is_any() ? "" : " " + request_.cuda.text(), driver.text(), gpus_text());
+    const ToolkitChoice chosen = choose_toolkit(catalog_, request_, final_driver());
+    const Offer* toolkit = chosen.toolkit;
+    const Offer* cudnn = chosen.cudnn;
+    choice_.no_cuda = chosen.fault;
+    if (toolkit == nullptr || cudnn == nullptr) {
       return;
     }
-    const Offer* cudnn = newest(CudaSource::Archives, Component::Cudnn, [&](const Offer& offer) {
-      const CudnnRelease* release = catalog_.cudnn(offer.version, offer.cuda);
-      return release != nullptr && request_.cudnn.contains(offer.version) &&
-             offer.cuda.same_major(toolkit->version) && supports_gpus(release->certain_capability) &&
-             (release->toolkits.contains(toolkit->version) ||
-              (!request_.cudnn.is_any() && !release->toolkits.named()));
-    });
-    if (cudnn == nullptr) {
-      choice_.no_cuda = fmt::format("the catalog has no cuDNN{} for CUDA {} and {}",
-                                    request_.cudnn.is_any() ? "" : " " + request_.cudnn.text(),
-                                    toolkit->version.series().text(), gpus_text());
-      return;
-    }
-    const Offer* package = newest(CudaSource::Packages, Component::Cuda, [&](const Offer& offer) {
-      return offer.version.same_series(toolkit->version);
-    });
+    const Offer* package =
+        newest_offer(catalog_, platform_, CudaSource::Packages, Component::Cuda,
+                     [&](const Offer& offer) { return offer.version.same_series(toolkit->version); });
     const SystemPackages* names = packages_for(catalog_, "cudnn", choice_.manager, cudnn->version);
     const auto filled = [&](const std::string& text) {
       return replace_all(replace_all(text, "{cuda}", toolkit->version.first(1).text()), "{version}",
@@ -219,6 +159,9 @@ class SystemChooser {
 }  // namespace
 
 SystemPlan plan_system(const Catalog& catalog, const SystemRequest& request) {
+  if (request.target.kind() == OsKind::Windows) {
+    return {.request = request, .windows = plan_windows_system(catalog, request)};
+  }
   const auto download = [&](const char* tool) {
     return catalog.tool(tool, {}).download.value_or(Download());
   };

@@ -29,7 +29,7 @@ struct Segment {
   Bytes size;
 };
 
-void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments, Elf& elf) {
+void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments, Linkage& elf) {
   const Segment* dynamic =
       first_where(segments, [](const Segment& one) { return one.type == segment_dynamic; });
   const std::string table = dynamic == nullptr ? "" : source(dynamic->offset, max_dynamic_bytes);
@@ -64,7 +64,7 @@ void read_dynamic(const ByteSource& source, const std::vector<Segment>& segments
 
 }  // namespace
 
-std::optional<Elf> read_elf(const ByteSource& source) {
+std::optional<Linkage> read_elf(const ByteSource& source) {
   const std::string header = source(0, elf_header_bytes);
   if (header.size() < elf_header_bytes || !header.starts_with("\177ELF")) {
     return std::nullopt;
@@ -72,9 +72,9 @@ std::optional<Elf> read_elf(const ByteSource& source) {
   const bool is_64_bit_little_endian = header.substr(4, 2) == "\2\1";
   const Bytes machine = number_at(header, 18, 2);
   if (!is_64_bit_little_endian || (machine != machine_x86_64 && machine != machine_aarch64)) {
-    return Elf();
+    return Linkage();
   }
-  Elf elf{machine == machine_x86_64 ? Arch::X86_64 : Arch::Aarch64};
+  Linkage elf{machine == machine_x86_64 ? Arch::X86_64 : Arch::Aarch64};
   const size_t count = std::min(static_cast<size_t>(number_at(header, 56, 2)), max_segments);
   const std::string table = source(number_at(header, 32, 8), count * segment_bytes);
   std::vector<Segment> segments;

@@ -15,7 +15,7 @@ Strings pip_lines(const Plan& plan, const std::string& to_project) {
   if (!plan.index_only.empty()) {
     throw CannotGenerate(
         fmt::format("PyPI has another wheel named {}, and one list of packages cannot make pip take the "
-                    "right one. Choose another CUDA build, or on Linux use 'generate bash'.",
+                    "right one. Use 'generate bash' or 'generate powershell'.",
                     plan.index_only.front()));
   }
   Strings lines;
@@ -51,7 +51,8 @@ Node list_values(const Plan& plan, CudaSource reach, Strings& notes) {
     }
   }
   const bool on_linux = stack.platform.os == OsFamily::Linux;
-  const std::string other_way = on_linux ? " 'generate bash' does all of it." : "";
+  const std::string other_way =
+      fmt::format(" 'generate {}' does all of it.", on_linux ? "bash" : "powershell");
   if (!names.empty()) {
     notes.push_back(fmt::format("This file does not install {}; without that the GPU is not used.{}",
                                 listed(names), other_way));

@@ -9,6 +9,7 @@ std::span<const Generator> generators() {
   static constexpr std::array all{
       Generator{"dockerfile", "Dockerfile and .dockerignore", Runs::InContainer, render_dockerfile},
       Generator{"bash", "install.sh, which builds the environment without root", Runs::OnLinux, render_bash},
+      Generator{"powershell", "install.ps1, the same for native Windows", Runs::OnWindows, render_powershell},
       Generator{"conda", "environment.yml", Runs::OnAnyHost, render_conda},
       Generator{"requirements", "requirements.txt for pip or uv", Runs::OnAnyHost, render_requirements}};
   return all;
@@ -17,13 +18,18 @@ std::span<const Generator> generators() {
 const Stack& stack_for(const Generator& generator, const Lock& lock) {
   const bool container = generator.runs == Generator::Runs::InContainer;
   const Platform first = lock.stacks.front().platform;
-  const Platform wanted{generator.runs == Generator::Runs::OnAnyHost ? first.os : OsFamily::Linux,
-                        first.arch};
+  const OsFamily own = generator.runs == Generator::Runs::OnWindows ? OsFamily::Windows : OsFamily::Linux;
+  const Platform wanted{generator.runs == Generator::Runs::OnAnyHost ? first.os : own, first.arch};
   const auto serves = [&](const Stack& stack) {
     return stack.platform == wanted && (container ? stack.for_container : stack.for_host);
   };
   if (const Stack* stack = first_where(lock.stacks, serves)) {
     return *stack;
+  }
+  if (wanted.os == OsFamily::Windows) {
+    throw CannotGenerate(
+        "this is for native Windows, and the target is Linux or WSL2. Use 'generate bash', or pass --os "
+        "windows.");
   }
   const auto explains = [&](const Gap& gap) {
     return gap.arch == wanted.arch && gap.for_container == container;
@@ -33,8 +39,8 @@ const Stack& stack_for(const Generator& generator, const Lock& lock) {
         fmt::format("no stack fits {}. {}", container ? "a container" : "the host itself", gap->text));
   }
   throw CannotGenerate(
-      fmt::format("'{}' is for Linux and WSL2, and the target is native Windows. Use 'generate conda' "
-                  "or 'generate requirements', or pass --os wsl2.",
+      fmt::format("'{}' is for Linux and WSL2, and the target is native Windows. Use 'generate powershell', "
+                  "or pass --os wsl2.",
                   generator.kind));
 }
 

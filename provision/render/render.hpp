@@ -26,7 +26,7 @@ class CannotGenerate : public std::runtime_error {
 
 /// One value of `generate KIND`.
 struct Generator {
-  enum class Runs { InContainer, OnLinux, OnAnyHost };
+  enum class Runs { InContainer, OnLinux, OnWindows, OnAnyHost };
 
   const char* kind;
   const char* summary;
@@ -44,6 +44,8 @@ const Stack& stack_for(const Generator& generator, const Lock& lock);
 Generated render_dockerfile(const Plan& plan, const std::string& to_project);
 Generated render_bash(const Plan& plan, const std::string& to_project);
 Generated render_system_script(const SystemPlan& plan);
+Generated render_powershell(const Plan& plan, const std::string& to_project);
+Generated render_windows_system_script(const SystemRequest& request, const WindowsSystemPlan& plan);
 Generated render_conda(const Plan& plan, const std::string& to_project);
 Generated render_requirements(const Plan& plan, const std::string& to_project);
 

@@ -49,6 +49,9 @@ Node choice_values(const SystemChoice& choice) {
 
 Generated render_system_script(const SystemPlan& plan) {
   const SystemRequest& request = plan.request;
+  if (plan.windows) {
+    return render_windows_system_script(request, *plan.windows);
+  }
   const auto uses = [&](const char* manager) {
     return first_where(plan.choices, [&](const SystemChoice& choice) { return choice.manager == manager; }) !=
            nullptr;

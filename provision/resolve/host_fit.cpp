@@ -21,26 +21,6 @@ std::string gpu_fact(const Catalog& catalog, const Gpu& gpu) {
                      catalog.generation(gpu.capability).name, gpu.capability.text());
 }
 
-std::optional<Conflict> check_gpu(const Catalog& catalog, const Needs& needs, const Gpu& gpu) {
-  const KernelFit fit = kernel_fit(needs.kernels, gpu.capability);
-  if (needs.kernels.machine_code && (fit == KernelFit::TooOld || fit == KernelFit::TooNew)) {
-    const Strings capabilities = texts_of(*needs.kernels.machine_code, &KernelTarget::text);
-    return Conflict{Stage::Gpu,
-                    fit == KernelFit::TooOld ? ConflictCode::GpuTooOld : ConflictCode::GpuTooNew,
-                    {gpu_fact(catalog, gpu),
-                     fmt::format("{} has kernels for {}{}.", needs.build, listed(capabilities),
-                                 fit == KernelFit::TooOld ? " only" : ", and no PTX that could serve it")}};
-  }
-  if (gpu.capability < needs.oldest_capability) {
-    return Conflict{
-        Stage::Gpu,
-        ConflictCode::GpuTooOld,
-        {gpu_fact(catalog, gpu), fmt::format("{} would run on {}, which needs capability {} or later.",
-                                             needs.build, needs.limited_by, needs.oldest_capability.text())}};
-  }
-  return std::nullopt;
-}
-
 /// The branch that the host runs, or at best could run.
 const DriverBranch* best_branch(const Catalog& catalog, const Target& target) {
   if (target.driver) {
@@ -90,6 +70,26 @@ std::optional<Conflict> check_driver(const Catalog& catalog, const Needs& needs,
 }
 
 }  // namespace
+
+std::optional<Conflict> check_gpu(const Catalog& catalog, const Needs& needs, const Gpu& gpu) {
+  const KernelFit fit = kernel_fit(needs.kernels, gpu.capability);
+  if (needs.kernels.machine_code && (fit == KernelFit::TooOld || fit == KernelFit::TooNew)) {
+    const Strings capabilities = texts_of(*needs.kernels.machine_code, &KernelTarget::text);
+    return Conflict{Stage::Gpu,
+                    fit == KernelFit::TooOld ? ConflictCode::GpuTooOld : ConflictCode::GpuTooNew,
+                    {gpu_fact(catalog, gpu),
+                     fmt::format("{} has kernels for {}{}.", needs.build, listed(capabilities),
+                                 fit == KernelFit::TooOld ? " only" : ", and no PTX that could serve it")}};
+  }
+  if (gpu.capability < needs.oldest_capability) {
+    return Conflict{
+        Stage::Gpu,
+        ConflictCode::GpuTooOld,
+        {gpu_fact(catalog, gpu), fmt::format("{} would run on {}, which needs capability {} or later.",
+                                             needs.build, needs.limited_by, needs.oldest_capability.text())}};
+  }
+  return std::nullopt;
+}
 
 bool driver_reaches(const Catalog& catalog, const Version& driver, const Version& needed) {
   if (driver.size() > 1) {

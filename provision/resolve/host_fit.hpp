@@ -24,6 +24,8 @@ struct Fit {
 /// Faults of a host that no build can cure, such as a driver that has dropped its GPU.
 std::optional<Conflict> check_host(const Catalog& catalog, const Target& target);
 
+std::optional<Conflict> check_gpu(const Catalog& catalog, const Needs& needs, const Gpu& gpu);
+
 OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<const Target> targets);
 
 /// True when `driver` is `needed` or later. A bare branch number stands for the whole branch.

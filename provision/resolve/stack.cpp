@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "resolve/gpu_ids.hpp"
 #include "resolve/host_notes.hpp"
 #include "resolve/packages.hpp"
 #include "resolve/reasons.hpp"
@@ -79,9 +80,7 @@ void add_libraries(Stack& stack, const Question& question, const Build& build) {
       stack.libraries.push_back(found->second);
     }
   }
-  stack.libraries.push_back(question.platform.os == OsFamily::Linux
-                                ? fmt::format("libcudnn.so.{}", (*build.cudnn)[0])
-                                : fmt::format("cudnn64_{}.dll", (*build.cudnn)[0]));
+  stack.libraries.push_back(cudnn_library(stack.platform.os, *build.cudnn));
 }
 
 /// Names the few archives that the build needs of a toolkit, where NVIDIA lists that release's.
@@ -101,8 +100,7 @@ void add_components(Stack& stack, const Catalog& catalog, const Build& build) {
     }
     Components& components = part.components.emplace(Components{manifest->download});
     for (const ToolkitComponent& row : catalog.components()) {
-      const auto is_used = [&](const std::string& use) { return has(uses, use); };
-      if (row.cuda.contains(part.version) && first_where(row.needed_for, is_used) != nullptr) {
+      if (row.serves(part.version, uses)) {
         components.names.push_back(row.name);
       }
     }
@@ -147,7 +145,34 @@ void add_compiler(Stack& stack, const Question& question, const Build& build) {
   }
 }
 
+void add_windows_needs(Stack& stack, const Question& question, const Build& build) {
+  const Catalog& catalog = question.catalog;
+  const auto paths = catalog.longest_paths();
+  const LongestPath* path = first_where(paths, [&](const LongestPath& row) {
+    return row.framework == question.framework.name && row.versions.contains(build.version);
+  });
+  stack.windows = {unfit_gpus(catalog, stack.needs), path == nullptr ? 0 : path->length,
+                   words(catalog.tool("visual-c-runtime", {}).value),
+                   stack.nvcc ? catalog.cuda(stack.nvcc->version.series()).visual_studio : ""};
+  if (!stack.libraries.empty() && stack.cudnn && catalog.needs_zlib(stack.cudnn->version)) {
+    stack.conda.push_back(catalog.tool("zlib-package", {}).value);
+  }
+}
+
 }  // namespace
+
+const Build* build_of(const Catalog& catalog, const Stack& stack) {
+  const LockedFramework& framework = stack.frameworks.front();
+  const auto builds = catalog.builds(catalog.framework(framework.name));
+  return first_where(builds, [&](const Build& build) {
+    return build.package == framework.package && build.platform == stack.platform;
+  });
+}
+
+Version oldest_cudnn(const Catalog& catalog, const Stack& stack) {
+  const Build* build = build_of(catalog, stack);
+  return (build == nullptr ? stack.needs.cudnn : build->cudnn).value_or(Version()).series();
+}
 
 Stack make_stack(const Question& question, const Choice& choice) {
   const Catalog& catalog = question.catalog;
@@ -166,8 +191,8 @@ Stack make_stack(const Question& question, const Choice& choice) {
   stack.for_host = option.image == nullptr;
   stack.for_container =
       question.platform.os == OsFamily::Linux && std::max(toolkit, libraries) <= CudaSource::Image;
+  stack.micromamba = catalog.tool("micromamba", question.platform).download;
   if (question.platform.os == OsFamily::Linux) {
-    stack.micromamba = catalog.tool("micromamba", question.platform).download;
     stack.base_image = option.image != nullptr
                            ? catalog.tool("cuda-image", question.platform).value + ":" + option.image->tag
                            : catalog.tool("slim-image", question.platform).value;
@@ -184,6 +209,9 @@ Stack make_stack(const Question& question, const Choice& choice) {
   add_libraries(stack, question, build);
   add_components(stack, catalog, build);
   add_compiler(stack, question, build);
+  if (question.platform.os == OsFamily::Windows) {
+    add_windows_needs(stack, question, build);
+  }
   explain_choice(stack, question, choice);
   describe_hosts(stack, catalog, question.targets);
   return stack;

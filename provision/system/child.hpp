@@ -21,23 +21,27 @@ int run_job(Job job);
 /// Throws WorkError unless it succeeds. `what` names the step.
 void require_job(Job job, std::string_view what);
 
-/// The command, run in a shell that has sourced these scripts.
+/// The command, run in a Linux shell that has sourced these scripts.
 Strings activated(const Strings& scripts, const Strings& command);
 
-/// Makes this process that program. Returns only by throwing WorkError.
-[[noreturn]] void become(Strings command);
+/// Makes this process that program; on Windows, ends with it. Returns only by throwing WorkError.
+[[noreturn]] void become(Job job);
 
 /// Does a short piece of work in a process of its own, which finishes even if this one is killed. Whether it
-/// succeeded shows only in what it did. No other thread may be running.
+/// succeeded shows only in what it did. No other thread may be running. On Windows it is only
+/// safe from Ctrl-C.
 void run_shielded(const std::function<void()>& work);
 
-/// A function of a shared library that is loaded on first use. Throws WorkError.
+/// A function of a shared library that is loaded on first use, on Linux. Throws WorkError.
 void* library_function(const Strings& library_names, const char* function);
+
+/// This program's arguments in UTF-8, from those of main.
+Strings program_arguments(int count, char** words);
 
 /// This program's file, then those of the loader and the libraries that it runs with.
 std::vector<Path> own_files();
 
-/// This user's number.
+/// Tells this user from the machine's others.
 std::string user_id();
 
 }  // namespace cudaplan

@@ -1,29 +1,9 @@
 #include "system/disk.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
-
-#include <clocale>
-#include <csignal>
 
 namespace cudaplan {
 namespace {
-
-std::optional<struct stat> link_status(const Path& path) {
-  struct stat facts {};
-  return ::lstat(path.c_str(), &facts) == 0 ? std::optional(facts) : std::nullopt;
-}
-
-Path nearest_existing(const Path& path) {
-  Path found = real_path(path);
-  while (!file_exists(found) && found.has_relative_path()) {
-    found = found.parent_path();
-  }
-  return found;
-}
 
 void walk_below(const Path& top, const std::string& lead, const std::function<bool(const Item&)>& visit) {
   for (const std::string& name : names_in(top / lead)) {
@@ -36,56 +16,19 @@ void walk_below(const Path& top, const std::string& lead, const std::function<bo
   }
 }
 
-void flush_with(int (*flush)(int), const Path& folder) {
-  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  const int error = descriptor >= 0 && flush(descriptor) != 0 ? errno : 0;
-  ::close(descriptor);
-  if (error == ENOSPC || error == EDQUOT || error == EIO) {  // Some file systems cannot flush a folder.
-    throw disk_error("write in", folder, error);
-  }
-}
-
 }  // namespace
 
+Path nearest_existing(const Path& path) {
+  Path found = real_path(path);
+  while (!file_exists(found) && found.has_relative_path()) {
+    found = found.parent_path();
+  }
+  return found;
+}
+
 WorkError disk_error(std::string_view action, const Path& path, int error) {
-  const bool full = error == ENOSPC || error == EDQUOT;
-  return WorkError{fmt::format("cannot {} {}: {}{}", action, printable(path.string()),
-                               std::generic_category().message(error),
-                               full ? ". Free some space and run the command again" : "")};
-}
-
-void prepare_to_install() {
-  ::umask(022);
-  std::setlocale(LC_CTYPE, "C.UTF-8");
-  std::signal(SIGXFSZ, [](int /*signal*/) {});
-}
-
-std::optional<Item> inspect(const Path& path) {
-  const auto facts = link_status(path);
-  if (!facts) {
-    return std::nullopt;
-  }
-  if (S_ISREG(facts->st_mode)) {
-    return Item{path.string(), Item::Kind::File, facts->st_size, facts->st_mtime};
-  }
-  if (S_ISLNK(facts->st_mode)) {
-    std::error_code ignored;
-    return Item{.path = path.string(),
-                .kind = Item::Kind::Link,
-                .target = std::filesystem::read_symlink(path, ignored).string()};
-  }
-  return Item{path.string(), S_ISDIR(facts->st_mode) ? Item::Kind::Folder : Item::Kind::Other};
-}
-
-Strings names_in(const Path& folder) {
-  Strings names;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
-  }
-  std::sort(names.begin(), names.end());
-  return names;
+  return WorkError{fmt::format("cannot {} {}: {}{}", action, printable(path.string()), error_text(error),
+                               error_advice(error))};
 }
 
 void walk(const Path& folder, const std::function<bool(const Item&)>& visit) {
@@ -101,96 +44,6 @@ Bytes size_of(const Path& path) {
   return total;
 }
 
-bool is_readable_by_all(const Path& path) {
-  const auto facts = link_status(path);
-  return facts && (facts->st_mode & S_IROTH) != 0;
-}
-
-int write_access(const Path& folder) {
-  return ::access((nearest_existing(folder) / ".").c_str(), W_OK) == 0 ? 0 : errno;
-}
-
-bool is_same_file(const Path& a, const Path& b) {
-  const auto first = link_status(a);
-  const auto second = link_status(b);
-  return first && second && first->st_dev == second->st_dev && first->st_ino == second->st_ino;
-}
-
-void make_folders(const Path& path) {
-  std::error_code error;
-  std::filesystem::create_directories(path, error);
-  if (error) {
-    throw disk_error("make the folder", path, error.value());
-  }
-}
-
-void make_shared_folder(const Path& path) {
-  struct stat parent {};
-  if (::stat(path.parent_path().c_str(), &parent) == 0 && ::mkdir(path.c_str(), 0700) == 0) {
-    ::chmod(path.c_str(), parent.st_mode & 07777);
-  }
-}
-
-void make_private_folder(const Path& path) {
-  make_folders(path.parent_path());
-  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
-    throw disk_error("make the folder", path);
-  }
-  const auto facts = link_status(path);
-  if (!facts || !S_ISDIR(facts->st_mode) || facts->st_uid != ::geteuid() ||
-      ::chmod(path.c_str(), 0700) != 0) {
-    throw WorkError(path.string() + " is not this user's own folder, so nothing in it can be trusted");
-  }
-}
-
-void make_link(const Path& path, const std::string& target) {
-  if (::symlink(target.c_str(), path.c_str()) != 0) {
-    throw disk_error("make the link", path);
-  }
-}
-
-bool add_name(const Path& existing, const Path& name) {
-  return ::linkat(AT_FDCWD, existing.c_str(), AT_FDCWD, name.c_str(), 0) == 0;
-}
-
-void move_over(const Path& from, const Path& to) {
-  if (::rename(from.c_str(), to.c_str()) != 0) {
-    throw disk_error("write", to);
-  }
-}
-
-void remove_tree(const Path& path) {
-  std::error_code error;
-  std::filesystem::remove_all(path, error);
-  if (error) {
-    throw disk_error("remove", path, error.value());
-  }
-}
-
-bool try_remove(const Path& path) {
-  return std::remove(path.c_str()) == 0 || errno == ENOENT;
-}
-
-void mark_used(const Path& path) {
-  ::utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
-}
-
-void flush_folder(const Path& folder) {
-  flush_with(::fsync, folder);
-}
-
-void flush_disk(const Path& folder) {
-  flush_with(::syncfs, folder);
-}
-
-std::optional<Bytes> free_space(const Path& path) {
-  struct statvfs disk {};
-  if (::statvfs(nearest_existing(path).c_str(), &disk) != 0 || disk.f_blocks == 0) {
-    return std::nullopt;
-  }
-  return static_cast<Bytes>((::geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize);
-}
-
 void require_space(const Path& path, Bytes needed, std::string_view what) {
   if (const Bytes available = free_space(path).value_or(needed); available < needed) {
     throw WorkError(fmt::format("not enough space: {} needs {} in {}, and {} is free", what,
@@ -198,10 +51,13 @@ void require_space(const Path& path, Bytes needed, std::string_view what) {
   }
 }
 
-bool on_same_disk(const Path& a, const Path& b) {
-  const auto first = link_status(nearest_existing(a));
-  const auto second = link_status(nearest_existing(b));
-  return first && second && first->st_dev == second->st_dev;
+bool try_remove_tree(const Path& path) noexcept {
+  try {
+    remove_tree(path);
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
 }  // namespace cudaplan

@@ -2,7 +2,6 @@
 
 // Folders, links and space. No function follows a link at the end of a path. A failure throws WorkError.
 
-#include <cerrno>
 #include <functional>
 #include <optional>
 
@@ -13,7 +12,15 @@
 namespace cudaplan {
 
 /// "cannot write /a/b: No space left on device", with advice where there is some.
-WorkError disk_error(std::string_view action, const Path& path, int error = errno);
+WorkError disk_error(std::string_view action, const Path& path, int error = last_error());
+/// Empty, or a sentence after a full stop.
+std::string error_advice(int error);
+
+Path temporary_folder();
+/// The path itself, or the first folder above it that is there.
+Path nearest_existing(const Path& path);
+/// Windows cannot replace or remove a file that a program has loaded. Linux can.
+void require_unused(const Path& file);
 
 /// From here on, what this process and its children make is readable by all, names are UTF-8, and a file
 /// that outgrows its limit is an error and not a signal.
@@ -37,12 +44,15 @@ void make_folders(const Path& path);
 void make_shared_folder(const Path& path);
 /// Fails if it is there already and someone else could change it.
 void make_private_folder(const Path& path);
+/// Linux only: Windows keeps links for administrators.
 void make_link(const Path& path, const std::string& target);
-/// Gives a file or link a second name. False where that cannot be done, as across file systems.
+/// Gives a file or link a second name. False where that cannot be done, as across file systems, and on
+/// Windows, where both names would be locked while either is loaded.
 bool add_name(const Path& existing, const Path& name);
 /// Renames in one step, over whatever file is there.
 void move_over(const Path& from, const Path& to);
 void remove_tree(const Path& path);
+bool try_remove_tree(const Path& path) noexcept;
 /// Removes a file, a link or an empty folder. False when it is still there.
 bool try_remove(const Path& path);
 /// Sets its time to now, if this user may.

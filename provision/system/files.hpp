@@ -1,12 +1,15 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <string>
 
+#include "system/path.hpp"
+
 namespace cudaplan {
 
-using Path = std::filesystem::path;
+/// The system's number for what has just failed, and its words for it.
+int last_error();
+std::string error_text(int error);
 
 /// A file's bytes; "-" is standard input. Throws InputError when it cannot be read or exceeds `limit`.
 std::string read_file(const Path& path, size_t limit);
@@ -16,6 +19,7 @@ void read_blocks(const Path& path, const std::function<void(std::string_view)>& 
 
 /// False also when the question cannot be answered.
 bool file_exists(const Path& path);
+bool is_folder(const Path& path);
 
 /// The path with links resolved as far as it exists, to tell whether two names mean one file.
 Path real_path(const Path& path);

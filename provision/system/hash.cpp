@@ -1,42 +1,17 @@
 #include "system/hash.hpp"
 
-// The direct calls skip OpenSSL 3's provider start-up, which takes as long as a whole resolve.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <fmt/core.h>
-#include <openssl/md5.h>
-#include <openssl/sha.h>
 
 #include "base/diagnostic.hpp"
 #include "system/open_file.hpp"
 
 namespace cudaplan {
 
-struct Hasher::State {
-  bool is_md5 = false;
-  MD5_CTX md5{};
-  SHA256_CTX sha256{};
-};
-
-Hasher::Hasher(std::string_view algorithm) : state_(std::make_unique<State>()) {
+bool Hasher::is_md5(std::string_view algorithm) {
   if (algorithm != "md5" && algorithm != "sha256") {
     throw WorkError("unknown kind of sum " + in_quotes(algorithm));
   }
-  state_->is_md5 = algorithm == "md5";
-  MD5_Init(&state_->md5);
-  SHA256_Init(&state_->sha256);
-}
-
-Hasher::Hasher(Hasher&& other) noexcept = default;
-Hasher& Hasher::operator=(Hasher&& other) noexcept = default;
-Hasher::~Hasher() = default;
-
-Hasher& Hasher::add(std::string_view bytes) {
-  if (state_->is_md5) {
-    MD5_Update(&state_->md5, bytes.data(), bytes.size());
-  } else {
-    SHA256_Update(&state_->sha256, bytes.data(), bytes.size());
-  }
-  return *this;
+  return algorithm == "md5";
 }
 
 Hasher& Hasher::add(const OpenFile& file) {
@@ -45,15 +20,8 @@ Hasher& Hasher::add(const OpenFile& file) {
 }
 
 std::string Hasher::sum() const {
-  State state = *state_;
-  std::vector<unsigned char> digest(state.is_md5 ? MD5_DIGEST_LENGTH : SHA256_DIGEST_LENGTH);
-  if (state.is_md5) {
-    MD5_Final(digest.data(), &state.md5);
-  } else {
-    SHA256_Final(digest.data(), &state.sha256);
-  }
   std::string hex;
-  for (const unsigned char byte : digest) {
+  for (const unsigned char byte : digest()) {
     hex += fmt::format("{:02x}", byte);
   }
   return hex;

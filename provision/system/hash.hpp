@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace cudaplan {
 
@@ -24,6 +25,9 @@ class Hasher {
 
  private:
   struct State;
+  static bool is_md5(std::string_view algorithm);
+  [[nodiscard]] std::vector<unsigned char> digest() const;
+
   std::unique_ptr<State> state_;
 };
 

@@ -13,6 +13,7 @@ struct FileStatus {
   bool readable_by_all = false;
   std::int64_t owner = 0;
   std::int64_t changed = 0;  // When it was written or put in place, in seconds since 1970.
+  std::int64_t modified = 0;
 };
 
 struct FileContent {
@@ -23,7 +24,7 @@ struct FileContent {
   std::string error;
 };
 
-/// A read-only view of a Linux machine: this one, or a tree that holds another's files.
+/// A read-only view of a machine: this one, or a tree that holds another's files.
 /// Paths are absolute, as that machine sees them. No link leads out of a tree.
 class Machine {
  public:
@@ -32,6 +33,8 @@ class Machine {
   explicit Machine(const Path& root);
 
   [[nodiscard]] bool is_local() const { return root_.empty(); }
+
+  [[nodiscard]] bool is_windows() const;
 
   /// Reads regular files only, since a pipe or a device could block.
   [[nodiscard]] FileContent read(const std::string& path, size_t limit = size_t{4} * 1024 * 1024) const;
@@ -50,6 +53,8 @@ class Machine {
 
   /// An environment variable. A tree has none.
   [[nodiscard]] std::string variable(const char* name) const;
+  /// One that names a folder, spelt as a Path is.
+  [[nodiscard]] std::string path_in(const char* name) const;
   /// Where the shell finds a program; in a tree, the first in the system's folders. Empty when nowhere.
   [[nodiscard]] std::string which(const std::string& name) const;
   /// Where a system service finds it, whatever this user's PATH.
@@ -64,5 +69,23 @@ class Machine {
 
   std::string root_;
 };
+
+/// The absolute folders of a value such as PATH's. A relative one would mean whatever lies in the current
+/// folder.
+Strings search_path_folders(std::string_view list);
+
+/// Of this process's environment.
+Strings variable_names();
+
+/// What Windows tells only through its API.
+struct WindowsFacts {
+  std::string version;  // "10.0.22631"
+  bool is_server = false;
+  bool long_paths = false;
+  std::optional<Strings> pci_devices;  // For each, its hardware ids: "PCI\VEN_10DE&DEV_2489&CC_0300 ...".
+};
+
+/// Empty on Linux.
+std::optional<WindowsFacts> windows_facts();
 
 }  // namespace cudaplan

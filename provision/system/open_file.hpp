@@ -41,6 +41,8 @@ class OpenFile {
   /// Has the disk start on what was written, without waiting for it.
   void start_flush() const;
   void flush() const;
+  /// Windows has no modes, and ignores them.
+  [[nodiscard]] unsigned mode() const;
   void set_mode(unsigned mode) const;
   void set_modified(std::int64_t seconds) const;
 
@@ -50,7 +52,7 @@ class OpenFile {
   void check(bool succeeded, const char* action) const;
 
   Path path_;
-  int descriptor_;
+  int descriptor_;  // On Windows a handle, of which 32 bits count.
 };
 
 /// Held until it is destroyed or the process dies. Its holder may delete the file.

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "system/machine.hpp"
+
 namespace cudaplan {
 
 enum class Stream { Output, Errors };
@@ -15,6 +17,8 @@ bool is_typed_input();
 /// True on a terminal that is not dumb.
 bool can_redraw(Stream stream);
 /// The same, unless NO_COLOR is set.
-bool wants_colour(Stream stream);
+inline bool wants_colour(Stream stream) {
+  return can_redraw(stream) && Machine().variable("NO_COLOR").empty();
+}
 
 }  // namespace cudaplan

@@ -1,5 +1,6 @@
 #include "unpack/archive.hpp"
 
+#define NOMINMAX 1
 #include <archive.h>
 #include <archive_entry.h>
 
@@ -70,7 +71,9 @@ void check_plain_file(const OpenFile& file, bool is_zip) {
 }
 
 ArchiveEntry entry_of(archive_entry* header) {
-  ArchiveEntry entry{.item = {or_empty(archive_entry_pathname(header)), Item::Kind::Other},
+  const char* utf8_name = on_windows ? archive_entry_pathname_utf8(header) : nullptr;
+  ArchiveEntry entry{.item = {or_empty(utf8_name != nullptr ? utf8_name : archive_entry_pathname(header)),
+                              Item::Kind::Other},
                      .executable = (archive_entry_perm(header) & 0111) != 0,
                      .same_as = or_empty(archive_entry_hardlink(header))};
   const auto type = archive_entry_filetype(header);

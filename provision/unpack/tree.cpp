@@ -5,6 +5,7 @@
 #include <map>
 
 #include "document/listing.hpp"
+#include "document/pattern.hpp"
 #include "system/disk.hpp"
 #include "unpack/archive.hpp"
 
@@ -28,6 +29,12 @@ std::string entry_path(const std::string& name) {
     throw bad_entry(name, "would land outside the prefix");
   }
   std::erase_if(parts, [](const std::string& part) { return part.empty() || part == "."; });
+  // Windows would read these as a drive, a stream, a device, or another file's name.
+  if (on_windows &&
+      matches(R"((?i)[\\:*?"<>|\x00-\x1f]|[ .](/|$)|~\d|(^|/)(con|prn|aux|nul|com\d|lpt\d)(\.|/|$))",
+              join(parts, "/"))) {
+    throw bad_entry(name, "has a name that a file on Windows cannot have");
+  }
   return join(parts, "/");
 }
 
@@ -64,7 +71,7 @@ class Unpacker {
       total_ += item.size;
       return;
     }
-    if (const auto [earlier, is_new] = index_.emplace(item.path, tree_.items.size()); !is_new) {
+    if (const auto [earlier, is_new] = index_.emplace(key_of(item.path), tree_.items.size()); !is_new) {
       if (item.kind != Item::Kind::Folder || tree_.items[earlier->second].kind != item.kind) {
         throw bad_entry(item.path, "stands twice");
       }
@@ -82,7 +89,7 @@ class Unpacker {
     for (const Item& item : tree_.items) {
       for (std::string above = item.path; contains(above, "/");) {
         above = folder_name(above);
-        const auto found = index_.find(above);
+        const auto found = index_.find(key_of(above));
         if (found != index_.end() && tree_.items[found->second].kind != Item::Kind::Folder) {
           throw bad_entry(item.path, "lies under a link or a file, and could land outside the prefix");
         }
@@ -96,6 +103,8 @@ class Unpacker {
   }
 
  private:
+  static std::string key_of(const std::string& path) { return on_windows ? lower(path) : path; }
+
   void require_within_limit(Bytes more) const {
     if (more < 0 || more > max_unpacked_bytes - total_) {
       throw std::invalid_argument("it unpacks to more than the limit of " + size_text(max_unpacked_bytes));
@@ -107,8 +116,8 @@ class Unpacker {
     if (entry.same_as.empty()) {
       write_content(path, entry, content);
     } else {
-      const auto first = index_.find(entry_path(entry.same_as));
-      if (first == index_.end() || first->first == item.path ||
+      const auto first = index_.find(key_of(entry_path(entry.same_as)));
+      if (first == index_.end() || first->first == key_of(item.path) ||
           tree_.items[first->second].kind != Item::Kind::File) {
         throw bad_entry(item.path, "is a hard link to no file of the archive");
       }
@@ -196,8 +205,9 @@ void place_file(const Path& content, const Path& to) {
     return;
   }
   const OpenFile copy = OpenFile::to_write(to);
-  copy.copy_from(OpenFile::to_read(content));
-  copy.set_mode(static_cast<unsigned>(std::filesystem::status(content).permissions()));
+  const OpenFile original = OpenFile::to_read(content);
+  copy.copy_from(original);
+  copy.set_mode(original.mode());
   copy.set_modified(item.modified);
   copy.start_flush();
 }

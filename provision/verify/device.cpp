@@ -50,7 +50,8 @@ Check import_verdict(const Validation& exam) {
   if (!attempt.has_failed()) {
     return Check::pass(module + " imports");
   }
-  if (!exam.expected.device && contains(attempt.error, "libcuda.so.1: ")) {
+  if (!exam.expected.device &&
+      (contains(attempt.error, "libcuda.so.1: ") || contains(attempt.error, "nvcuda.dll"))) {
     return Check::unknown(
         "This build links the driver's library, so it cannot be imported with --no-device.");
   }
@@ -119,7 +120,9 @@ Check compute_verdict(const Validation& exam) {
                      "A matrix product or a convolution fails on " + named + ".");
     }
   }
-  return Check::pass("A matrix product and a cuDNN convolution match the CPU's on each GPU");
+  return exam.seen.behaviour.gpus.empty()
+             ? Check::unknown("No GPU was tried.")
+             : Check::pass("A matrix product and a cuDNN convolution match the CPU's on each GPU");
 }
 
 Check memory_verdict(const HostFacts& host) {

@@ -21,17 +21,18 @@ std::string taken_text(const Library& library) {
 }
 
 bool is_stub(const Library& library) {
-  const bool links_nothing = library.binary.elf && library.binary.elf->needed.empty();
+  const bool links_nothing = library.binary.linkage && library.binary.linkage->needed.empty();
   return contains(library.binary.real_path, "/stubs/") ||
          (library.name.starts_with("libcuda.so") && links_nothing);
 }
 
 Check files_verdict(const Validation& exam) {
   for (const Library& library : exam.seen.libraries) {
-    const auto& elf = library.binary.elf;
+    const auto& elf = library.binary.linkage;
     std::string fault;
     if (library.is_found() && (!elf || elf->truncated)) {
-      fault = elf ? "is cut short" : "is not a Linux library";
+      fault = elf ? "is cut short"
+                  : (exam.seen.os == OsFamily::Linux ? "is not a Linux library" : "is not a DLL");
     } else if (!library.passed_over.empty() || (elf && elf->arch != exam.seen.arch)) {
       fault = "is for another processor";
     }
@@ -40,7 +41,7 @@ Check files_verdict(const Validation& exam) {
       const Package* owner = first_where(
           exam.seen.packages, [&](const Package& package) { return package.libraries.contains(path); });
       return Check::fail("binary-damaged", fmt::format("{} {}.", library.name, fault), path)
-          .with("packages", {owner == nullptr ? "" : owner->name + "==" + owner->version});
+          .with("packages", {owner == nullptr ? "" : owner->pinned()});
     }
   }
   if (exam.seen.libraries.empty()) {
@@ -56,11 +57,19 @@ Strings wheels_to_install(const Validation& exam, const Strings& names) {
   for (const Package& package : exam.seen.packages) {
     for (const auto& [path, size] : package.libraries) {
       if (has(names, file_name(path))) {
-        add_unique(wheels, package.name + "==" + package.version);
+        add_unique(wheels, package.pinned());
       }
     }
   }
   return wheels;
+}
+
+std::string windows_search_text(const Validation& exam, const Library& library, const std::string* copy) {
+  const bool is_on_path =
+      copy != nullptr &&
+      contains(lower(replace_all(exam.seen.python.variable("PATH"), "\\", "/")), lower(folder_name(*copy)));
+  return is_on_path ? "from 3.8 on, Python does not look on PATH for what a module imports"
+                    : library.name + " is not beside Python, in System32 or on PATH";
 }
 
 std::optional<Check> missing_verdict(const Validation& exam, const std::string& cause) {
@@ -86,11 +95,13 @@ std::optional<Check> missing_verdict(const Validation& exam, const std::string& 
     text += fmt::format(" {} is of another major version, and cannot stand in.", others.front());
   }
   const auto search_path = exam.seen.python.variables.find("LD_LIBRARY_PATH");
+  const std::string searched =
+      exam.seen.os == OsFamily::Windows
+          ? windows_search_text(exam, missing.front(), copy)
+          : "LD_LIBRARY_PATH is " +
+                (search_path == exam.seen.python.variables.end() ? "not set" : search_path->second);
   const Strings wheels = copy == nullptr ? wheels_to_install(exam, names) : Strings();
-  return Check::fail(
-             cause, text,
-             fmt::format("{} asks for it; LD_LIBRARY_PATH is {}", missing.front().needed_by,
-                         search_path == exam.seen.python.variables.end() ? "not set" : search_path->second))
+  return Check::fail(cause, text, fmt::format("{} asks for it; {}", missing.front().needed_by, searched))
       .with("library", names)
       .with("wanted", {wanted_by(exam.catalog, names)})
       .with("folder", {copy == nullptr ? "" : folder_name(*copy)})
@@ -102,7 +113,7 @@ std::optional<Check> missing_verdict(const Validation& exam, const std::string& 
 const Library* first_renamed(const std::vector<Library>& libraries) {
   return first_where(libraries, [](const Library& library) {
     const auto major = [](const std::string& name) { return capture(R"(\.so\.(\d+))", name); };
-    const std::string real = major(library.binary.elf.value_or(Elf()).soname);
+    const std::string real = major(library.binary.linkage.value_or(Linkage()).soname);
     return !real.empty() && !major(library.name).empty() && real != major(library.name);
   });
 }
@@ -141,16 +152,19 @@ Check cudnn_verdict(const Validation& exam) {
   if (const Library* renamed = first_renamed(libraries)) {
     return Check::fail("cudnn-version-mismatch",
                        fmt::format("{} is really {}, and one major version cannot stand in for another.",
-                                   renamed->name, renamed->binary.elf.value_or(Elf()).soname),
+                                   renamed->name, renamed->binary.linkage.value_or(Linkage()).soname),
                        taken_text(*renamed))
         .with("wanted", {wanted_by(exam.catalog, {renamed->name})});
   }
   const auto built = exam.seen.built_cudnn();
   if (version && built && !serves_as(*version, built->series())) {
-    return Check::fail("cudnn-version-mismatch",
-                       fmt::format("cuDNN {} would be loaded, and {} needs {} or a later {}.x.",
-                                   version->text(), exam.title(), built->series().text(), (*built)[0]),
-                       taken_text(main))
+    const bool is_proven =
+        built == exam.seen.behaviour.built_cudnn || exam.seen.build->evidence <= Evidence::Document;
+    return (is_proven ? Check::fail : Check::warn)(
+               "cudnn-version-mismatch",
+               fmt::format("cuDNN {} would be loaded, and {} needs {} or a later {}.x.", version->text(),
+                           exam.title(), built->series().text(), (*built)[0]),
+               taken_text(main))
         .with("needed", {built->series().text()});
   }
   if (!version) {
@@ -185,7 +199,7 @@ std::optional<Check> mixed_cudnn_verdict(const Validation& exam) {
       return (a && b ? Check::fail : Check::warn)("cudnn-shadowed", "The parts of two cuDNNs would be mixed.",
                                                   taken_text(parts.front()) + ", and " + taken_text(part))
           .with("folder", {folder_name(intruder.path)})
-          .tagged("by-variable", intruder.via == "LD_LIBRARY_PATH");
+          .tagged("by-variable", intruder.via == exam.seen.search_variable());
     }
   }
   return std::nullopt;
@@ -211,7 +225,7 @@ Check shadowing_verdict(const Validation& exam) {
                                   version ? ", of version " + version->text() + "," : "", wheel->title()),
                       taken_text(library))
                       .with("folder", {folder_name(library.path)})
-                      .tagged("by-variable", library.via == "LD_LIBRARY_PATH");
+                      .tagged("by-variable", library.via == exam.seen.search_variable());
     worst = check.status < worst.status ? check : worst;
   }
   return worst;
@@ -258,8 +272,11 @@ Strings library_checks() {
 void check_libraries(Validation& exam) {
   Checklist& list = exam.list;
   list.add("libraries.files", files_verdict(exam));
-  if (const auto missing = missing_verdict(exam, "system-library-missing")) {
-    list.add("libraries.system", *missing);
+  for (const char* cause : {"msvc-runtime-missing", "zlibwapi-missing", "system-library-missing"}) {
+    if (const auto missing = missing_verdict(exam, cause)) {
+      list.add("libraries.system", *missing);
+      break;
+    }
   }
   if (exam.seen.is_for_gpu() == false) {
     list.add("libraries.cuda", Check::needless("This is a CPU build."));
@@ -270,6 +287,14 @@ void check_libraries(Validation& exam) {
   const Check cudnn = cudnn_verdict(exam);
   list.add("libraries.cudnn", cudnn,
            cudnn.cause == "cudnn-version-mismatch" ? Strings{"libraries.shadowing"} : Strings());
+  if (const auto version = exam.cudnn();
+      version && exam.seen.has_zlib == false && exam.catalog.needs_zlib(*version)) {
+    list.add("libraries.zlib",
+             Check::warn("zlibwapi-missing",
+                         "cuDNN " + version->series().text() +
+                             " may stop at its first convolution, for want of zlibwapi.dll.",
+                         "it is not beside Python, in System32 or on PATH"));
+  }
   if (exam.seen.missing_xla_tools) {
     list.add("libraries.xla", xla_verdict(*exam.seen.missing_xla_tools));
   }

@@ -26,7 +26,7 @@ struct Asker {
   Strings rpath;  // Its own, then that of each object that led to it.
   std::optional<Strings> runpath;
 
-  [[nodiscard]] Asker next(const std::string& path, const Elf& elf) const {
+  [[nodiscard]] Asker next(const std::string& path, const Linkage& elf) const {
     const std::string origin = folder_name(path);
     Asker asker{file_name(path), search_folders(elf.runpath ? "" : elf.rpath, origin)};
     append(asker.rpath, rpath);
@@ -39,12 +39,12 @@ class Loader {
  public:
   Loader(const Process& process, const BinarySource& source) : process_(process), source_(source) {
     const Binary python = source(process.executable).value_or(Binary());
-    program_ = Asker().next(python.real_path, python.elf.value_or(Elf()));
+    program_ = Asker().next(python.real_path, python.linkage.value_or(Linkage()));
     library_path_ =
         search_folders(replace_all(process.library_path, ";", ":"), folder_name(python.real_path));
     for (const std::string& path : process.mapped) {
-      if (const auto binary = source(path); binary && binary->elf) {
-        mapped_.emplace(binary->elf->soname, *binary);
+      if (const auto binary = source(path); binary && binary->linkage) {
+        mapped_.emplace(binary->linkage->soname, *binary);
       }
     }
   }
@@ -53,7 +53,7 @@ class Loader {
     std::optional<Asker> opener;
     for (const std::string& path : own) {
       const Library library{file_name(path), "", path, "", source_(path).value_or(Binary())};
-      opener = opener ? opener : program_.next(path, library.binary.elf.value_or(Elf()));
+      opener = opener ? opener : program_.next(path, library.binary.linkage.value_or(Linkage()));
       add(library, program_);
       link();
     }
@@ -74,7 +74,7 @@ class Loader {
   /// Breadth first, as the loader goes.
   void link() {
     for (; linked_ < libraries_.size(); ++linked_) {
-      for (const std::string& name : libraries_[linked_].binary.elf.value_or(Elf()).needed) {
+      for (const std::string& name : libraries_[linked_].binary.linkage.value_or(Linkage()).needed) {
         const Asker asker = askers_[linked_];
         request(name, asker, asker);
       }
@@ -83,7 +83,7 @@ class Loader {
 
   void add(const Library& library, const Asker& asker) {
     if (libraries_.size() < most_libraries && known_.insert(library.name).second) {
-      const Elf elf = library.binary.elf.value_or(Elf());
+      const Linkage elf = library.binary.linkage.value_or(Linkage());
       known_.insert(elf.soname);
       askers_.push_back(asker.next(library.path, elf));
       libraries_.push_back(library);
@@ -119,7 +119,7 @@ class Loader {
     for (const auto& [via, paths] : routes) {
       for (const std::string& path : paths) {
         const auto binary = source_(path);
-        if (binary && binary->elf && binary->elf->arch != process_.arch) {
+        if (binary && binary->linkage && binary->linkage->arch != process_.arch) {
           missing.passed_over = path;
         } else if (binary) {
           return {name, asker.name, path, via, *binary};

@@ -4,14 +4,14 @@
 
 #include <map>
 
-#include "reader/elf.hpp"
+#include "reader/linkage.hpp"
 
 namespace cudaplan {
 
 /// A file that the loader could be given.
 struct Binary {
   std::string real_path;
-  std::optional<Elf> elf;
+  std::optional<Linkage> linkage;
   Bytes size = 0;
   std::optional<Version> version;
   Strings opens;  // What it opens by name later on: cuDNN's parts.
@@ -21,7 +21,8 @@ struct Library {
   std::string name;
   std::string needed_by;  // A file's name. Empty for one of the framework's own, which is opened by its path.
   std::string path;       // Empty when none is found.
-  std::string via;        // "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "ld.so.cache", "default" or "preloaded".
+  std::string
+      via;  // On Linux "RPATH", "LD_LIBRARY_PATH", "RUNPATH", "ld.so.cache", "default" or "preloaded".
   Binary binary;
   std::string passed_over;  // A file of that name for another processor.
 

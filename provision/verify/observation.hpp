@@ -31,6 +31,7 @@ struct Package {
   std::map<std::string, Bytes> libraries;
 
   [[nodiscard]] std::string title() const { return name + " " + version; }
+  [[nodiscard]] std::string pinned() const { return name + "==" + version; }
   /// Without "+cu118" or "rc1".
   [[nodiscard]] std::optional<Version> release() const {
     const std::string numbers = version.substr(0, version.find_first_not_of("0123456789."));
@@ -67,11 +68,14 @@ struct Behaviour {
   std::optional<Version> built_cudnn;
   std::optional<Version> loaded_cudnn;
   Strings mapped;
+  Strings dll_folders;      // That it gave to os.add_dll_directory.
+  std::string search_path;  // PATH, after the import.
 };
 
 struct Observation {
   Interpreter python;
   Arch arch = Arch::X86_64;
+  OsFamily os = OsFamily::Linux;
   bool is_our_prefix = false;
   std::vector<Package> packages;
   const Framework* framework = nullptr;  // Null when none is installed, and the rest is then empty.
@@ -81,9 +85,14 @@ struct Observation {
   std::vector<Library> libraries;
   /// For a missing library, files that the loader does not search, or of another major version.
   std::map<std::string, Strings> near_misses;
+  std::optional<bool> has_zlib;  // Whether Windows would find zlibwapi.dll.
   Kernels kernels;
   std::string kernel_file;
   std::optional<Strings> missing_xla_tools;  // Empty unless the build compiles with XLA.
+
+  [[nodiscard]] const char* search_variable() const {
+    return os == OsFamily::Linux ? "LD_LIBRARY_PATH" : "PATH";
+  }
 
   /// The package that installed this very file. Null when none did.
   [[nodiscard]] const Package* owner_of(const Binary& binary) const {

@@ -18,9 +18,9 @@ Situation environment_situation(const Validation& exam, const Check& check) {
   situation.values["env"] = {seen.python.prefix};
   situation.values["interpreter"] = {seen.python.executable};
   if (seen.framework != nullptr) {
-    situation.values["import"] = {seen.framework->module};
+    situation.values["import"] = {"import " + seen.framework->module};
     situation.values["framework"] = {seen.framework->name};
-    situation.values["installed"] = {seen.package.name + "==" + seen.package.version};
+    situation.values["installed"] = {seen.package.pinned()};
   }
   for (const auto& [name, values] : check.situation.values) {
     situation.values[name] = values;
@@ -35,13 +35,13 @@ const Library* Validation::library(std::string_view start) const {
 }
 
 std::optional<Version> Validation::cuda() const {
-  const Library* runtime = library("libcudart.so");
+  const Library* runtime = library(seen.os == OsFamily::Linux ? "libcudart.so" : "cudart64_");
   return seen.framework->libraries.empty() || runtime == nullptr ? seen.behaviour.built_cuda
                                                                  : runtime->binary.version;
 }
 
 std::optional<Version> Validation::cudnn() const {
-  const Library* main = library("libcudnn.so");
+  const Library* main = library(seen.os == OsFamily::Linux ? "libcudnn.so" : "cudnn64_");
   return seen.behaviour.loaded_cudnn || main == nullptr ? seen.behaviour.loaded_cudnn : main->binary.version;
 }
 

@@ -1,3 +1,4 @@
+import ctypes
 import functools
 import json
 import os
@@ -25,12 +26,24 @@ def report(fields: Any) -> None:
 
 
 def mapped() -> "list[str]":
+    if sys.platform == "win32":
+        kernel, modules, size = ctypes.WinDLL("kernel32"), (ctypes.c_void_p * 4096)(), ctypes.c_ulong()
+        kernel.K32EnumProcessModules(ctypes.c_void_p(-1), modules, ctypes.sizeof(modules), ctypes.byref(size))
+        name = ctypes.create_unicode_buffer(32768)
+        return [name.value for one in modules if one and kernel.GetModuleFileNameW(ctypes.c_void_p(one), name, 32768)]
     with open("/proc/self/maps", errors="replace") as lines:
         return sorted({line.split(None, 5)[-1].rstrip("\n") for line in lines if ".so" in line})
 
 
 def observe() -> None:
+    added: list[str] = []
+    if hasattr(sys, "addaudithook") and os.name == "nt":
+        sys.addaudithook(
+            lambda event, values: added.append(str(values[0])) if event == "os.add_dll_directory" else None
+        )
     facts = attempt("import", build)
+    attempt("dll_folders", lambda: added)
+    attempt("search_path", lambda: os.environ.get("PATH", ""))
     attempt("mapped", mapped)
     if facts and facts["gpu"]:
         attempt("cudnn", lambda: load([]))

@@ -9,8 +9,11 @@ def build() -> "dict[str, Any]":
     import tensorflow as tf
 
     info: Any = getattr(tf.sysconfig, "get_build_info", dict)()
-    facts = {"version": tf.__version__, "gpu": tf.test.is_built_with_cuda(), "cuda": info.get("cuda_version")}
-    return dict(facts, cudnn=info.get("cudnn_version"), kernels=info.get("cuda_compute_capabilities") or [])
+    cuda, cudnn = (str(info.get(name + "_version") or "") for name in ("cuda", "cudnn"))
+    if cuda.startswith("64_"):  # On Windows they are parts of file names: 64_112 and 64_8.
+        cuda, cudnn = cuda[3:-1] + "." + cuda[-1], cudnn[3:]
+    facts = {"version": tf.__version__, "gpu": tf.test.is_built_with_cuda(), "cuda": cuda or None}
+    return dict(facts, cudnn=cudnn or None, kernels=info.get("cuda_compute_capabilities") or [])
 
 
 def load(names: "list[str]") -> Any:

@@ -11,16 +11,16 @@ PURE = {"version", "document", "resolve", "plan", "render", "reader", "diagnose"
 HOMES = {"yaml-cpp/": "document", "nlohmann/": "document", "mustache": "document", "boost/": "document"}
 HOMES |= {"re2/": "document", "toml++/": "document", "pugixml": "document", "spawn.h": "system"}
 HOMES |= {"openssl/": "system", "unistd.h": "system", "fcntl.h": "system", "sys/": "system", "dlfcn.h": "system"}
-HOMES |= {"curl/": "fetch", "archive": "unpack", "lzma.h": "unpack", "zlib.h": "unpack"}
+HOMES |= {"windows.h": "system", "curl/": "fetch", "archive": "unpack", "lzma.h": "unpack", "zlib.h": "unpack"}
 
 
 class Layers(unittest.TestCase):
     def test_includes(self):
         level = {module: i for i, modules in enumerate(LEVELS) for module in modules}
-        sources = list((TOP / "provision").glob("*/*.?pp"))
+        sources = list((TOP / "provision").glob("*/**/*.?pp"))
         self.assertGreater(len(sources), 50)
         for path in sources:
-            module, text = path.parent.name, path.read_text()
+            module, text = path.relative_to(TOP).parts[1], path.read_text()
             for other in set(re.findall(r'#include "(\w+)/', text)) - {module}:
                 self.assertLess(level[other], level[module], path)
                 self.assertFalse(other == "system" and module in PURE, path)

@@ -4,6 +4,7 @@
 
 #include "reader/elf.hpp"
 #include "reader/fatbin.hpp"
+#include "reader/pe.hpp"
 
 namespace cudaplan {
 
@@ -19,6 +20,9 @@ inline size_t read_all(std::string_view bytes) {
     return part;
   };
   read_elf(source);
+  read_pe(source);
+  read_pe_version(source);
+  read_kernels(source, find_pe_section(source, fatbin_section));
   read_kernels(source, find_section(source, fatbin_section));
   read_kernels(source, {0, std::ssize(bytes)});
   return total;

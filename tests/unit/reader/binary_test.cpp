@@ -14,7 +14,7 @@ std::string c_library() {
                    64 * mebibyte);
 }
 
-std::optional<Elf> elf_in(std::string_view bytes) {
+std::optional<Linkage> elf_in(std::string_view bytes) {
   return read_elf([&](Bytes offset, size_t count) {
     return std::string(bytes.substr(std::min(static_cast<size_t>(offset), bytes.size()), count));
   });
@@ -22,10 +22,10 @@ std::optional<Elf> elf_in(std::string_view bytes) {
 
 TEST(Binaries, ARealLibraryIsReadWholeAndCutShort) {
   const std::string bytes = c_library();
-  EXPECT_EQ(elf_in(bytes).value_or(Elf()).soname, "libc.so.6");
-  EXPECT_FALSE(elf_in(bytes).value_or(Elf()).truncated);
+  EXPECT_EQ(elf_in(bytes).value_or(Linkage()).soname, "libc.so.6");
+  EXPECT_FALSE(elf_in(bytes).value_or(Linkage()).truncated);
   for (const size_t size : {size_t{64}, size_t{300}, bytes.size() / 2}) {
-    EXPECT_TRUE(elf_in(bytes.substr(0, size)).value_or(Elf()).truncated) << size;
+    EXPECT_TRUE(elf_in(bytes.substr(0, size)).value_or(Linkage()).truncated) << size;
   }
 }
 

@@ -15,8 +15,6 @@
 namespace cudaplan {
 namespace {
 
-constexpr size_t max_output_bytes = size_t{4} * 1024 * 1024;
-
 class Pipe {
  public:
   Pipe() {
@@ -96,7 +94,15 @@ bool collect(Pipe& output, Pipe& errors, Outcome& outcome, int milliseconds) {
 
 }  // namespace
 
-Outcome run_process(Strings command, Duration limit) {
+std::string Outcome::death() const {
+  return "killed by signal " + std::to_string(status) + (status == SIGILL ? ", Illegal instruction" : "");
+}
+
+Outcome run_process(Strings command, Duration limit, const Strings& variables) {
+  if (!variables.empty()) {
+    command.insert(command.begin(), variables.begin(), variables.end());
+    command.insert(command.begin(), "/usr/bin/env");
+  }
   const auto deadline = std::chrono::steady_clock::now() + limit;
   const auto in_time = [&] { return std::chrono::steady_clock::now() < deadline; };
   Outcome outcome;

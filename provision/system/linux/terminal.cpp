@@ -4,20 +4,11 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <system_error>
 
 #include "base/diagnostic.hpp"
 
 namespace cudaplan {
-namespace {
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-}  // namespace
 
 void print(Stream stream, std::string_view text) {
   std::FILE* file = stream == Stream::Output ? stdout : stderr;
@@ -34,11 +25,7 @@ bool is_typed_input() {
 
 bool can_redraw(Stream stream) {
   return ::isatty(stream == Stream::Output ? STDOUT_FILENO : STDERR_FILENO) == 1 &&
-         variable("TERM") != "dumb";
-}
-
-bool wants_colour(Stream stream) {
-  return can_redraw(stream) && variable("NO_COLOR").empty();
+         Machine().variable("TERM") != "dumb";
 }
 
 }  // namespace cudaplan

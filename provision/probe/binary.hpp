@@ -1,0 +1,27 @@
+#pragma once
+
+// Programs and libraries of this machine, of either system.
+
+#include "reader/linkage.hpp"
+#include "system/open_file.hpp"
+
+namespace cudaplan {
+
+inline constexpr OsFamily this_os = on_windows ? OsFamily::Windows : OsFamily::Linux;
+
+/// The file must outlive it.
+ByteSource bytes_of(const OpenFile& file);
+
+/// Empty unless it is an ELF or PE file that can be read.
+std::optional<Linkage> linkage_at(const Path& path);
+
+/// The files of the cuDNN whose main library this is.
+Strings cudnn_files(const std::string& library);
+
+/// Where a toolkit has its libraries on this system.
+Strings library_folders_of(const std::string& toolkit);
+
+/// Where a conda environment has them.
+std::string conda_library_folder(const std::string& environment);
+
+}  // namespace cudaplan

@@ -1,0 +1,43 @@
+#include "resolve/gpu_ids.hpp"
+
+#include "resolve/host_fit.hpp"
+
+namespace cudaplan {
+
+std::map<std::string, Strings> pci_id_ranges(const Catalog& catalog,
+                                             const std::function<std::string(const Version&)>& group) {
+  std::map<std::string, std::string> groups;
+  for (const GpuModel& model : catalog.gpus()) {
+    const std::string name = group(model.capability);
+    for (const std::string& id : words(model.pci_ids)) {
+      groups[id] = name;
+    }
+  }
+  std::map<std::string, Strings> ranges;
+  const std::string* previous = nullptr;
+  for (const auto& [id, name] : groups) {
+    Strings& own = ranges[name];
+    if (previous == nullptr || *previous != name) {
+      own.push_back(id);
+    }
+    own.back() = own.back().substr(0, id.size()) + "-" + id;
+    previous = &name;
+  }
+  return ranges;
+}
+
+std::vector<UnfitGpus> unfit_gpus(const Catalog& catalog, const Needs& needs) {
+  auto ranges = pci_id_ranges(catalog, std::mem_fn(&Version::text));
+  std::vector<UnfitGpus> unfit;
+  for (const Generation& generation : catalog.generations()) {
+    const auto conflict = needs.gpu && !generation.jetpack
+                              ? check_gpu(catalog, needs, {"GPU", generation.capability})
+                              : std::nullopt;
+    if (conflict) {
+      unfit.push_back({generation.capability, conflict->facts.back(), ranges[generation.capability.text()]});
+    }
+  }
+  return unfit;
+}
+
+}  // namespace cudaplan
