@@ -105,6 +105,7 @@ std::optional<Refusal> add_profile(SystemRequest& request, const Catalog& catalo
   request.target.driver = is_stated ? request.target.driver : target.driver;
   request.driver = stack.driver;
   request.needs = stack.needs.gpu ? std::optional(stack.needs) : std::nullopt;
+  request.carries_cudnn = stack.libraries.empty();
   request.compiles = stack.nvcc.has_value();
   request.packages = lock.project.system;
   request.cuda = stack.cuda ? Range::of(stack.cuda->version.series().text()) : request.cuda;

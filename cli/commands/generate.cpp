@@ -115,8 +115,7 @@ ExitStatus generate_system_script(const Catalog& catalog, const Arguments& argum
   }
   return deliver(generated, arguments, output_folder(arguments, Path(arguments.word(1)).parent_path()),
                  plan.windows
-                     ? fmt::format("CUDA {} and cuDNN {} for the whole machine", plan.windows->cuda.text(),
-                                   plan.windows->cudnn.text())
+                     ? "CUDA " + plan.windows->cuda.text() + " for the whole machine"
                      : "it provisions a host's " + listed(texts_of(request.parts, name_of<SystemPart>)),
                  {});
 }

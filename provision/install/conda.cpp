@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <random>
+
 #include "document/json.hpp"
 #include "document/pattern.hpp"
 #include "probe/binary.hpp"
 #include "probe/probe.hpp"
 #include "system/child.hpp"
+#include "system/disk.hpp"
 #include "system/machine.hpp"
 
 namespace cudaplan {
@@ -54,6 +57,11 @@ Conda::Conda(Workshop& workshop, const Stack& stack, const Path& folder, bool po
     return;
   }
   cache_ = workshop.cache().own("conda");
+  // On Windows it cannot read a cache whose path is not ASCII.
+  if (on_windows && matches("[^ -~]", cache_.string())) {
+    cache_ = Path(Machine().path_in("ProgramData")) / fmt::format("cudaplan-{:08x}", std::random_device()());
+    is_scratch_ = true;
+  }
   const std::string named = Machine().variable("CUDAPLAN_MICROMAMBA");
   program_ = named.empty() ? Path(Machine().which("micromamba")) : real_path(named);
   if (!program_.empty() && (!portable || needs_only_glibc(program_))) {
@@ -74,6 +82,12 @@ Conda::Conda(Workshop& workshop, const Stack& stack, const Path& folder, bool po
   const OpenFile copy = OpenFile::to_write(program_);
   copy.copy_from(workshop.obtain(workshop.source(*stack.micromamba)).file);
   copy.set_mode(0755);
+}
+
+Conda::~Conda() {
+  if (is_scratch_) {
+    try_remove_tree(cache_);
+  }
 }
 
 Strings Conda::create_command(const Path& environment, const Strings& more) const {

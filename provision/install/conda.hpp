@@ -11,6 +11,9 @@ class Conda {
   /// Takes the bundle's, the one in CUDAPLAN_MICROMAMBA or on PATH, or else downloads it into `folder`.
   /// With `portable`, one that needs more of this machine than glibc is passed over.
   Conda(Workshop& workshop, const Stack& stack, const Path& folder, bool portable = false);
+  Conda(const Conda&) = delete;
+  Conda& operator=(const Conda&) = delete;
+  ~Conda();
 
   [[nodiscard]] const Path& program() const { return program_; }
 
@@ -28,6 +31,7 @@ class Conda {
 
   Path program_;
   Path cache_;
+  bool is_scratch_ = false;
   std::string channel_;
 };
 

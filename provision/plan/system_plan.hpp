@@ -26,6 +26,7 @@ struct SystemRequest {
   Strings packages;                   // The profile's own.
   std::optional<Needs> needs;
   bool compiles = true;
+  bool carries_cudnn = false;  // The framework brings its own.
 
   [[nodiscard]] bool wants(SystemPart part) const { return has(parts, part); }
 };
@@ -70,9 +71,10 @@ struct WindowsSystemPlan {
   DriverRange driver;
   std::optional<Version> bundled_driver;  // The installer's, where its name tells.
   Strings bundled_ids;                    // Ranges of the PCI device ids that it drives.
-  Version cudnn;
-  Version oldest_cudnn;  // For a zip of the user's.
-  Download cudnn_archive;
+  bool with_cudnn = true;
+  Version cudnn;                          // Of the archive.
+  std::optional<Download> cudnn_archive;  // Empty where NVIDIA wants a login for it.
+  Version oldest_cudnn;                   // For one that is there, or a zip of the user's.
   Version zlib_first_cudnn;
   std::string zlib_package;
   std::string conda_channel;

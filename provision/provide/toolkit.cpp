@@ -55,7 +55,8 @@ ToolkitChoice choose_toolkit(const Catalog& catalog, const SystemRequest& reques
                 (!request.cudnn.is_any() && !release->toolkits.named()));
       });
   if (cudnn == nullptr) {
-    return {.fault = fmt::format("the catalog has no cuDNN{} for CUDA {} and {}", asked(request.cudnn),
+    return {.toolkit = toolkit,
+            .fault = fmt::format("the catalog has no cuDNN{} for CUDA {} and {}", asked(request.cudnn),
                                  toolkit->version.series().text(), gpus_in_words(catalog, target))};
   }
   return {toolkit, cudnn};

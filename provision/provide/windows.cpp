@@ -41,13 +41,16 @@ Version expected_driver(const Catalog& catalog, const SystemRequest& request) {
                                : std::max(offered, request.target.driver.value_or(offered));
 }
 
-Needs needs_of(const CudaRelease& cuda, const CudnnRelease& cudnn) {
-  const bool by_cudnn = cudnn.oldest_capability > cuda.oldest_capability;
-  return {.build = "A program",
-          .gpu = true,
-          .oldest_capability = std::max(cuda.oldest_capability, cudnn.oldest_capability),
-          .limited_by =
-              by_cudnn ? "cuDNN " + cudnn.version.series().text() : "CUDA " + cuda.version.series().text()};
+Needs needs_of(const CudaRelease& cuda, const CudnnRelease* cudnn) {
+  Needs needs{.build = "A program",
+              .gpu = true,
+              .oldest_capability = cuda.oldest_capability,
+              .limited_by = "CUDA " + cuda.version.series().text()};
+  if (cudnn != nullptr && cudnn->oldest_capability > cuda.oldest_capability) {
+    needs.oldest_capability = cudnn->oldest_capability;
+    needs.limited_by = "cuDNN " + cudnn->version.series().text();
+  }
+  return needs;
 }
 
 }  // namespace
@@ -55,7 +58,7 @@ Needs needs_of(const CudaRelease& cuda, const CudnnRelease& cudnn) {
 WindowsSystemPlan plan_windows_system(const Catalog& catalog, const SystemRequest& request) {
   require_windows_parts(request);
   const ToolkitChoice chosen = choose_toolkit(catalog, request, expected_driver(catalog, request));
-  if (chosen.toolkit == nullptr || chosen.cudnn == nullptr) {
+  if (chosen.toolkit == nullptr) {
     throw Declined("cannot-generate", {{}, chosen.fault, ""});
   }
   const auto tool = [&](const char* name) -> const Tool& {
@@ -63,15 +66,17 @@ WindowsSystemPlan plan_windows_system(const Catalog& catalog, const SystemReques
   };
   const Version& version = chosen.toolkit->version;
   const CudaRelease& cuda = catalog.cuda(version.series());
-  const Needs needs =
-      request.needs.value_or(needs_of(cuda, *catalog.cudnn(chosen.cudnn->version, chosen.cudnn->cuda)));
+  const Offer cudnn = chosen.cudnn == nullptr || request.carries_cudnn ? Offer() : *chosen.cudnn;
+  const Needs needs = request.needs.value_or(
+      needs_of(cuda, cudnn.download ? catalog.cudnn(cudnn.version, cudnn.cuda) : nullptr));
   WindowsSystemPlan plan{
       .cuda = version,
       .installer = chosen.toolkit->download.value_or(Download()),
       .driver = request.driver.value_or(DriverRange{cuda.oldest_driver.on_windows, cuda.driver.on_windows}),
-      .cudnn = chosen.cudnn->version,
-      .oldest_cudnn = request.cudnn.is_any() ? Version() : chosen.cudnn->version.series(),
-      .cudnn_archive = chosen.cudnn->download.value_or(Download()),
+      .with_cudnn = !request.carries_cudnn,
+      .cudnn = cudnn.version,
+      .cudnn_archive = cudnn.download,
+      .oldest_cudnn = request.cudnn.named().value_or(request.cudnn.is_any() ? Version() : cudnn.version),
       .zlib_first_cudnn = Version::of(tool("zlib-first-cudnn").value),
       .zlib_package = tool("zlib-package").value,
       .conda_channel = tool("conda-channel").value,

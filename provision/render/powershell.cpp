@@ -125,6 +125,7 @@ Generated render_windows_system_script(const SystemRequest& request, const Windo
       values.items,
       Node::map({{"cuda", plan.cuda.text()},
                  {"cudnn", plan.cudnn.text()},
+                 {"with_cudnn", plan.with_cudnn ? "$true" : "$false"},
                  {"series", powershell_text(plan.cuda.series().text())},
                  {"installer", powershell_download(plan.installer)},
                  {"parts", powershell_list(plan.parts)},
@@ -145,6 +146,11 @@ Generated render_windows_system_script(const SystemRequest& request, const Windo
           .items);
   Generated generated{
       {{"install-system.ps1", render_template("powershell/install-system.ps1.mustache", values)}}, {}};
+  if (plan.with_cudnn && !plan.cudnn_archive) {
+    generated.notes.emplace_back(
+        "The catalog has no address for this cuDNN that needs no login. Download its zip from NVIDIA, and "
+        "give it to the script with -CudnnZip.");
+  }
   if (request.wants(SystemPart::Engine) || request.wants(SystemPart::ContainerToolkit)) {
     generated.notes.emplace_back(
         "The engine and the container toolkit are left out: they come with Docker Desktop.");

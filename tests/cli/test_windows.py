@@ -46,6 +46,7 @@ class Windows(ProgramTest):
         self.assertEqual(parts("--framework", "tensorflow==2.1"), libraries | {"nvcc", "cupti", "nvrtc"})
         self.assertEqual(parts("--framework", "tensorflow==1.12"), libraries | {"compiler"})
         self.assertLessEqual({"crt", "nvvm", "nvjitlink", "cublas_dev"}, parts("--cuda", "13.0"))
+        self.assertIn("-CudnnZip.", self.script("--system", "cuda", "--framework", "tensorflow==2.1"))
         self.assertIn("Docker Desktop", self.script("--system", "engine", status=1))
         self.assertIn("no fixed address", self.script("--system", "driver", status=1))
 
@@ -75,6 +76,7 @@ class Windows(ProgramTest):
 
     def test_a_users_folder_is_redacted(self):
         self.write(
-            "host.json", json.dumps({"schema": 1, "toolkits": [{"path": "C:/Users/Kim Min/miniforge3/Library"}]})
+            "host.json",
+            json.dumps({"schema": 1, "gpus": [], "toolkits": [{"path": "C:/Users/Kim Min/miniforge3/Library"}]}),
         )
         self.assertNotIn("Min", self.cudaplan("probe", "--from", "host.json", "--redact", "--json").stdout)

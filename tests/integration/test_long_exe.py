@@ -78,6 +78,15 @@ class Program(WindowsTest):
             by_id(self.exe_json("doctor", **on_path))["windows.toolkit-path"]["cause"], "cuda-dlls-off-path"
         )
         self.windows.set_gpu(None)
+        self.assertEqual(self.exe_json("doctor", status=1)["checks"][0]["cause"], "gpu-not-found")
+        key = r"HKLM\System\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_11C0"
+        self.addCleanup(self.windows.run, "reg", "delete", key, "/f")
+        for name, kind, value in (
+            ("ClassGUID", "REG_SZ", "{4d36e968-e325-11ce-bfc1-08002be10318}"),
+            ("HardwareID", "REG_MULTI_SZ", r"PCI\VEN_10DE&DEV_11C0&CC_030000"),
+        ):
+            self.windows.run("reg", "add", key + r"\0", "/f", "/v", name, "/t", kind, "/d", value)
+        self.assertEqual(self.exe_json("probe")["gpus"][0]["compute_capability"], "3.0")
         self.assertEqual(self.exe_json("doctor", status=1)["checks"][0]["cause"], "driver-not-loaded")
         self.assertNotIn("sudo", self.exe("doctor", status=1).stdout)
 

@@ -100,7 +100,7 @@ class Environments(WindowsTest):
     def test_tensorflow_2_1_with_no_python_at_all(self):
         self.generate("tensorflow-2.1")
         self.windows.mirror.faults.append(cut(100_000))
-        self.script("install.ps1", "-NoGpu", CUDAPLAN_CACHE=self.windows.path(self.folder / "cache"))
+        self.script("install.ps1", "-NoGpu")
         self.assertEqual(self.windows.mirror.headers[-len(self.windows.mirror.requests) + 1]["Range"], "bytes=99999-")
         self.assert_trains(self.place / "python.exe", "2.1.0")
 
@@ -182,9 +182,7 @@ class WholeMachine(WindowsTest):
         self.write("install-system.ps1", text)
 
     def system(self, *arguments, **options):
-        return self.script(
-            "install-system.ps1", "-Yes", *arguments, CUDAPLAN_CACHE=self.windows.path(self.folder / "cache"), **options
-        )
+        return self.script("install-system.ps1", "-Yes", *arguments, **options)
 
     def calls(self):
         return (self.stand_in / "calls.txt").read_text().splitlines()
@@ -247,6 +245,8 @@ class WholeMachine(WindowsTest):
         refused = user + "function Start-Process { throw 'The operation was canceled by the user.' }"
         self.assertRegex(self.system(status=3, instead=refused), "needs an administrator.*Nothing was changed")
         self.assertEqual(self.calls(), [])
+        self.assertIn("was cut off", self.system(status=3, instead=user + "function Start-Process { }"))
+        user += "function Start-Process { Microsoft.PowerShell.Management\\Start-Process $args[0] $args[1] -NoNewWindow -Wait }"
         self.write("install.bat", self.install + "@exit 7\n", self.stand_in)
         self.assertRegex(self.system(status=3, instead=user), "(?s)Taking the changes back.*failed with status 7")
         self.assert_untouched()

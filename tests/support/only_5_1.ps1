@@ -10,7 +10,7 @@ $cmdlets = @{
     'Get-AuthenticodeSignature' = 'LiteralPath'; 'Get-CimInstance' = 'Filter'; 'Get-Command' = 'CommandType ErrorAction'
     'Get-FileHash' = 'LiteralPath Algorithm'; 'Get-Process' = ''; 'Move-Item' = 'LiteralPath Destination Force'; 'New-Object' = ''
     'Out-Null' = ''; 'Read-Host' = ''; 'Select-Object' = 'First Skip ExpandProperty'; 'Set-StrictMode' = 'Version'
-    'Sort-Object' = 'Descending'; 'Start-Process' = 'Verb Wait PassThru'; 'Start-Sleep' = ''; 'Where-Object' = ''
+    'Sort-Object' = 'Descending'; 'Start-Process' = 'Verb Wait'; 'Start-Sleep' = ''; 'Where-Object' = ''
     'Write-Host' = ''; 'Write-Progress' = 'Completed'
 }
 

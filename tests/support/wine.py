@@ -26,7 +26,7 @@ EXE = TOP / "build/windows/cudaplan.exe"
 AWKWARD_FOLDER = "O'Brien Nguyễn 한글 [1]"
 TOOLKITS = "Program Files/NVIDIA GPU Computing Toolkit/CUDA"
 VARIABLES_KEY = r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
-# Wine's own C runtime cannot start micromamba, so Microsoft's is installed.
+# Wine's own C runtime cannot start micromamba, so Microsoft's is installed. Its WMI would crash Python 3.12.
 RUNTIME = "ucrtbase msvcp140 msvcp140_1 vcruntime140 vcruntime140_1".split()
 
 
@@ -48,7 +48,7 @@ class Windows:
             "LC_ALL": "C.UTF-8",
             "WINEPREFIX": str(self.drive.parent),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": f"mshtml,winedbg.exe=;{','.join(RUNTIME)}=n,b",
+            "WINEDLLOVERRIDES": f"mshtml,wbemprox,winedbg.exe=;{','.join(RUNTIME)}=n,b",
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
             "POWERSHELL_UPDATECHECK": "Off",
             "SMI": r"C:\stand-in\smi",
@@ -59,8 +59,7 @@ class Windows:
             **({"PIP_CERT": "Z:" + os.environ["PIP_CERT"]} if "PIP_CERT" in os.environ else {}),
         }
         atexit.register(self.close)
-        self.run("wineboot", "--init", WINEDLLOVERRIDES="mscoree,mshtml=", cwd=self.folder)
-        self.run("winecfg", "-v", "win10")
+        self.detached("wine", "winecfg", "-v", "win10", WINEDLLOVERRIDES="mscoree,mshtml=")
         tools = conda_environment(self.folder / "conda", self.folder / "tools", "powershell", "micromamba=2.9.0")
         self.pwsh = self.path(tools / "powershell/pwsh.exe")
         for name in RUNTIME:
@@ -68,7 +67,8 @@ class Windows:
             shutil.copy(tools / f"{name}.dll", self.drive / "windows/system32")
         self.micromamba = self.mirror.path("micromamba/2.9.0-0/micromamba-win-64")
         shutil.copy(tools / "Library/bin/micromamba.exe", self.micromamba)
-        subprocess.run(["wineserver", "--persistent"], env=self.variables, capture_output=True)
+        for command in (["wineserver", "--wait"], ["wineserver", "--persistent"], ["wine", "wineboot"]):
+            self.detached(*command)
         self.serve_torch()
         self.serve_conda()
 
@@ -114,13 +114,14 @@ class Windows:
         inside = path.is_relative_to(self.drive)
         return ("C:/" + str(path.relative_to(self.drive)) if inside else "Z:" + str(path)).replace("/", "\\")
 
+    def detached(self, *command, **variables):
+        """For what starts Wine's own services, which would hold a pipe open."""
+        subprocess.run(command, env=self.variables | variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
     def run(self, *command, cwd=None, **variables):
-        # Its output goes to files, since Wine's own services would hold a pipe open.
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            options = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors, "timeout": 1800}
-            done = subprocess.run(["wine", *command], cwd=cwd or self.drive, env=self.variables | variables, **options)
-            output.seek(0), errors.seek(0)
-            done.stdout, done.stderr = output.read().decode(errors="replace"), errors.read().decode(errors="replace")
+        options = {"input": b"", "capture_output": True, "timeout": 1800}
+        done = subprocess.run(["wine", *command], cwd=cwd or self.drive, env=self.variables | variables, **options)
+        done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
         return done
 
     def run_in_console(self, *command, cwd=None, **variables):
@@ -144,7 +145,7 @@ class Windows:
         return subprocess.CompletedProcess(command, child.returncode, re.sub(r"\x1b\[[?\d;]*\w|\r", "", text), "")
 
     def start(self, *command):
-        quiet = {name: subprocess.DEVNULL for name in ("stdout", "stderr")}
+        quiet = {name: subprocess.PIPE for name in ("stdout", "stderr")}
         return subprocess.Popen(["wine", *command], env=self.variables, stdin=subprocess.PIPE, **quiet)
 
     def variable(self, name):
@@ -188,6 +189,7 @@ class WindowsTest(unittest.TestCase):
         self.folder.mkdir()
         self.addCleanup(shutil.rmtree, self.folder)
         self.addCleanup(shutil.rmtree, self.windows.drive / TOOLKITS, ignore_errors=True)
+        self.windows.variables["CUDAPLAN_CACHE"] = self.windows.path(self.folder / "cache")
         self.windows.set_gpu()
         self.windows.mirror.requests.clear()
 
