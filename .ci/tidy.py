@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on every C++ source, or on those under the folders named. Needs a configured build/.
 
-Nearly all of clang-tidy's time goes into the standard headers, so the sources are joined and checked as four
-files. Names in anonymous namespaces must therefore be unique within each.
+It takes clang-tidy 22, the first that skips the standard headers. They must still be parsed, so the sources are joined
+and checked as a few files. Names in anonymous namespaces must therefore be unique within each.
 """
 
 import bisect
@@ -18,6 +18,14 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[1]
 INSTALLING = {"fetch", "inspect", "install", "plan", "probe", "provide", "render", "system", "unpack", "verify"}
+MINGW = "x86_64-w64-mingw32"
+
+
+def windows_flags() -> list[str]:
+    """MinGW's own headers, and after them this machine's for fmt."""
+    own = subprocess.check_output([f"{MINGW}-g++-posix", "-print-file-name=include/c++"], text=True).strip()
+    folders = [own, f"{own}/{MINGW}", f"/usr/{MINGW}/include"]
+    return [f"--target={MINGW}", "-nostdinc++", *(f"-isystem{one}" for one in folders), "-idirafter/usr/include"]
 
 
 def check(sources: list[Path], command: str) -> bool:
@@ -28,7 +36,8 @@ def check(sources: list[Path], command: str) -> bool:
         index = bisect.bisect_left(starts, int(match[1])) - 1
         return f"{sources[index].relative_to(TOP)}:{int(match[1]) - starts[index]}"
 
-    flags = [flag for flag in shlex.split(command)[1:-4] if flag != "-Wno-restrict"]  # That one is GCC's alone.
+    flags = [flag for flag in shlex.split(command)[1:-4] if not flag.startswith("-W")]  # Warnings are the build's job.
+    flags += windows_flags() if group_of(sources[0]) == "windows" else []
     # A fifteenth of the analyzer's usual budget for a function, to keep CI inside its time.
     flags += ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000"]
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
@@ -54,19 +63,22 @@ def sources_in(compiled: Path) -> list[Path]:
 
 def group_of(source: Path) -> str:
     top, folder = source.relative_to(TOP).parts[:2]
+    if source.parent.name == "windows":
+        return "windows"
     return "installing" if top == "provision" and folder in INSTALLING else top
 
 
 def main() -> int:
     entries = json.loads((TOP / "build/compile_commands.json").read_text())
     commands = {source.resolve(): entry["command"] for entry in entries for source in sources_in(Path(entry["file"]))}
+    portable = commands[TOP / "provision/system/path.cpp"]
     groups: dict[str, list[Path]] = {}
     for folder in sys.argv[1:] or ["provision", "cli", "tests"]:
         for source in sorted((TOP / folder).rglob("*.cpp")):
             groups.setdefault(group_of(source), []).append(source)
     largest_first = sorted(groups.values(), key=len, reverse=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda sources: check(sources, commands[sources[0]]), largest_first))
+        results = list(pool.map(lambda sources: check(sources, commands.get(sources[0], portable)), largest_first))
     print(f"clang-tidy: {sum(map(len, largest_first))} files, findings in {results.count(False)} groups")
     return 0 if results and all(results) else 1
 

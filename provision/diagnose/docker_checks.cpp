@@ -54,7 +54,7 @@ class DockerChecks {
   GpuFlag engine() {
     const std::string& mode = toolkit_.config.mode;
     list_.add("docker.cdi", cdi_on(), docker_.reported ? Strings() : Strings{"docker.settings"});
-    GpuFlag by_cdi = check_cdi_route(exam_, docker_, mode == "cdi" && toolkit_.is_installed());
+    const GpuFlag by_cdi = check_cdi_route(exam_, docker_, mode == "cdi" && toolkit_.is_installed());
     const bool gpus_by_cdi = exam_.has_feature(docker_, "gpus-by-cdi").value_or(false) &&
                              !toolkit_.cdi_hook.empty() && spec_in_use(exam_.host, docker_) != nullptr &&
                              list_.outlook({"docker.cdi", "docker.cdi-version"}) != Outlook::Broken;
@@ -71,12 +71,12 @@ class DockerChecks {
         "docker.runtime", runtime(),
         docker_.reported ? Strings{"toolkit.installed"} : Strings{"toolkit.installed", "docker.settings"});
 
-    GpuFlag by_gpus{
+    const GpuFlag by_gpus{
         EngineKind::Docker, gpus_flag,
         list_.outlook(gpus_by_cdi
                           ? Strings{"docker.gpus", "docker.cdi-spec", "docker.cdi-version"}
                           : Strings{"docker.gpus", "docker.mode", "docker.cgroups", "toolkit.config"})};
-    GpuFlag by_runtime{EngineKind::Docker, runtime_flag, runtime_outlook()};
+    const GpuFlag by_runtime{EngineKind::Docker, runtime_flag, runtime_outlook()};
     list_.add("docker.gpu-loss", gpu_loss(gpus_by_cdi).tagged("has-cdi", by_cdi.outlook == Outlook::Works),
               {"docker.gpus"});
     // CDI goes first where --gpus would lose the GPU on a reload of systemd.
@@ -207,8 +207,8 @@ class DockerChecks {
       return Check::pass("Docker has the nvidia runtime.");
     }
     const bool configured = docker_.configured.nvidia_runtime.value_or(false);
-    std::string evidence = docker_.reported ? "its runtimes are " + listed(docker_.runtimes)
-                                            : "daemon.json has no runtimes.nvidia";
+    const std::string evidence = docker_.reported ? "its runtimes are " + listed(docker_.runtimes)
+                                                  : "daemon.json has no runtimes.nvidia";
     return Check::warn("nvidia-runtime-unregistered",
                        "Docker has no runtime named nvidia. --gpus needs none, but --runtime=nvidia and "
                        "Compose's runtime: do.",

@@ -56,14 +56,15 @@ std::string write_listing(const std::vector<Item>& items) {
 std::vector<Item> parse_listing(std::string_view text, const std::string& origin) {
   std::vector<Item> items;
   read_table(text, origin, [&](const Row& row) {
-    const auto* kind = std::find(kind_names.begin(), kind_names.end(), row.cell("kind"));
+    const auto* kind =
+        first_where(kind_names, [&](std::string_view name) { return name == row.cell("kind"); });
     const auto size = parse_integer(row.cell("size"));
     const auto modified = parse_integer(row.cell("modified"));
     Item item{.path = text_in(row.cell("path")), .replaced = row.cell("replaced") == "yes"};
-    if (kind == kind_names.end() || !size || !modified || !stays_inside(item.path)) {
+    if (kind == nullptr || !size || !modified || !stays_inside(item.path)) {
       throw std::invalid_argument("the row is damaged");
     }
-    item.kind = static_cast<Item::Kind>(kind - kind_names.begin());
+    item.kind = static_cast<Item::Kind>(kind - kind_names.data());
     item.size = *size;
     item.modified = *modified;
     item.target = item.kind == Item::Kind::Link ? text_in(row.cell("target")) : "";

@@ -50,7 +50,7 @@ std::string powershell_word(std::string_view text) {
   }
   std::string quoted(text);
   for (const std::string quote : {"'", "\u2018", "\u2019", "\u201A", "\u201B"}) {  // Each ends a string.
-    quoted = replace_all(quoted, quote, quote + quote);
+    quoted = replace_all(quoted, quote, fmt::format("{0}{0}", quote));
   }
   return "'" + quoted + "'";
 }

@@ -38,7 +38,7 @@ Strings in_conda(const std::string& folder, const Strings& command) {
 
 /// The same on Windows, but for the scripts, which are cmd's.
 Strings conda_variables(const std::string& folder) {
-  EnvironmentSettings settings{
+  const EnvironmentSettings settings{
       .folders = {folder, folder + "/Library/mingw-w64/bin", folder + "/Library/usr/bin",
                   folder + "/Library/bin", folder + "/Scripts"},
       .variables = stored_variables(folder)};

@@ -193,7 +193,7 @@ Bundle open_bundle(Workshop& workshop, const Source& source, const Scratch& scra
     move_over(tree.content(item), folder / item.path);
     ++checked;
   }
-  if (checked != static_cast<size_t>(std::count(sums.begin(), sums.end(), '\n'))) {
+  if (std::cmp_not_equal(checked, std::count(sums.begin(), sums.end(), '\n'))) {
     throw WorkError(name + " is damaged: files are missing. Copy it again");
   }
   auto bundle =

@@ -18,6 +18,12 @@ std::string index_url(const Plan& plan) {
   return source.is_remote() ? source.location : file_url(source.location);
 }
 
+void run_pip(Job job) {
+  // Without it, a package that pip must build fails in a folder whose name the code page lacks.
+  append(job.variables, on_windows ? Strings{"PYTHONUTF8=1"} : Strings());
+  require_job(job, "pip");
+}
+
 }  // namespace
 
 Pip::Pip(const Plan& plan, Path root) : plan_(plan), root_(std::move(root)) {
@@ -26,7 +32,9 @@ Pip::Pip(const Plan& plan, Path root) : plan_(plan), root_(std::move(root)) {
 
 Strings Pip::command(const Strings& verb, const Strings& more) const {
   // -I keeps the user's own site-packages and PYTHONPATH from standing in for a package.
-  Strings whole{python_in((root_ / "env").string()), "-I", "-m", "pip", "--disable-pip-version-check"};
+  Strings whole{python_in((root_ / "env").string()), "-I"};
+  append(whole, on_windows ? Strings{"-X", "utf8"} : Strings());
+  append(whole, {"-m", "pip", "--disable-pip-version-check"});
   append(whole, verb);
   append(whole, more);
   return whole;
@@ -54,31 +62,31 @@ Strings Pip::requirements(bool with_project) const {
 
 void Pip::install_framework() const {
   if (!plan_.index_only.empty()) {
-    require_job({command(install_verb(), from_own_index())}, "pip");
+    run_pip({command(install_verb(), from_own_index())});
   }
-  require_job({command(install_verb(), requirements(false))}, "pip");
+  run_pip({command(install_verb(), requirements(false))});
 }
 
 void Pip::install_project(const Path& project) const {
   Job job = activated_job(root_, command(install_verb(), requirements(true)));
   job.folder = project;
-  require_job(job, "pip");
+  run_pip(job);
 }
 
 void Pip::gather_wheels(const Path& project, const Path& folder) const {
   const Strings verb{"wheel", "--wheel-dir", folder};
   if (!plan_.index_only.empty()) {
-    require_job({command(verb, from_own_index())}, "pip");
+    run_pip({command(verb, from_own_index())});
   }
   Strings wanted = requirements(true);
   append(wanted, Machine().list(folder.string()));  // So that PyPI's wheel of that name is not taken.
-  require_job({command(verb, wanted), project}, "pip");
+  run_pip({command(verb, wanted), project});
 }
 
 void Pip::install_files(const Strings& wheels) const {
   Strings words{"--no-index", "--no-deps"};
   append(words, wheels);
-  require_job({command(install_verb(), words)}, "pip");
+  run_pip({command(install_verb(), words)});
 }
 
 void Pip::keep_constraints() const {

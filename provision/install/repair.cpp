@@ -210,7 +210,7 @@ class Repairer {
     Strings folders{(root / "cudnn/bin").string(), conda_library_folder((root / "env").string())};
     append(folders, host_folders());
     // The environment may have had settings of ours before.
-    EnvironmentSettings settings = settings_in(order_.environment.path).value_or(EnvironmentSettings());
+    const EnvironmentSettings settings = settings_in(order_.environment.path).value_or(EnvironmentSettings());
     folders = texts_of(all_where(folders, [](const std::string& folder) { return is_folder(folder); }),
                        native_text);
     for (const std::string& folder : settings.folders) {

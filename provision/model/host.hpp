@@ -164,8 +164,9 @@ struct HostFacts {
 
   /// The entry for that engine, added if there is none.
   Engine& engine(EngineKind kind) {
-    Engine* known = first_where(engines, [&](const Engine& engine) { return engine.name == kind; });
-    return known != nullptr ? *known : engines.emplace_back(Engine{kind});
+    const auto known = std::find_if(engines.begin(), engines.end(),
+                                    [&](const Engine& engine) { return engine.name == kind; });
+    return known != engines.end() ? *known : engines.emplace_back(Engine{kind});
   }
 };
 

@@ -180,7 +180,7 @@ Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& wh
 
 const Os& match_os(const Catalog& catalog, std::string_view typed, const Position& where) {
   static constexpr std::array noise{"linux", "gnu", "lts", "server", "desktop", "release", "microsoft", "os"};
-  Strings parts = runs(typed, true);
+  const Strings parts = runs(typed, true);
   std::string name;
   std::optional<Version> version;
   for (const std::string& part : parts) {

@@ -108,7 +108,7 @@ class RecordReader {
   RecordReader(const Node& map, Presence presence) : map_(map), presence_(presence) {}
 
   template <typename T>
-  static bool take(std::optional<T> parsed, T& value) {
+  static bool take(const std::optional<T>& parsed, T& value) {
     value = parsed.value_or(T());
     return parsed.has_value();
   }

@@ -28,7 +28,7 @@ class Scanner {
   /// `installed` is false for a constraints file, whose packages are limited but not asked for.
   void scan(const Path& file, const Position& where, Strings& list, bool installed) {
     const std::string relative = relative_name(file, where);
-    Project& project = profile_.project;
+    const Project& project = profile_.project;
     if (has(project.requirements, relative) || has(project.included, relative)) {
       return;
     }

@@ -171,7 +171,7 @@ class RepairFinder {
         if (!is_doubtful(*stack)) {
           return Solution{flags, std::move(*stack)};
         }
-        if (!doubtful && !(conflict_.stage >= Stage::Gpu && is_long_shot(*stack))) {
+        if (!doubtful && (conflict_.stage < Stage::Gpu || !is_long_shot(*stack))) {
           doubtful = Solution{flags, std::move(*stack)};
         }
       }

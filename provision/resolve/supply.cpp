@@ -50,7 +50,7 @@ class Supplier {
       return std::vector{option};
     }
     std::vector<Option> options;
-    for (Option& toolkit : toolkits({build_.cuda.series()})) {
+    for (const Option& toolkit : toolkits({build_.cuda.series()})) {
       option.nvcc = toolkit.nvcc;
       option.image = toolkit.image;
       options.push_back(option);

@@ -7,8 +7,8 @@
 
 namespace cudaplan {
 
-void require_job(Job job, std::string_view what) {
-  if (const int status = run_job(std::move(job)); status != 0) {
+void require_job(const Job& job, std::string_view what) {
+  if (const int status = run_job(job); status != 0) {
     throw WorkError(fmt::format(
         "{} failed with status {}. Fix the cause shown above and run the command again", what, status));
   }

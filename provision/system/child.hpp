@@ -16,16 +16,16 @@ struct Job {
 };
 
 /// Waits for it, and returns its status as a shell would. It is killed if this process is.
-int run_job(Job job);
+int run_job(const Job& job);
 
 /// Throws WorkError unless it succeeds. `what` names the step.
-void require_job(Job job, std::string_view what);
+void require_job(const Job& job, std::string_view what);
 
 /// The command, run in a Linux shell that has sourced these scripts.
 Strings activated(const Strings& scripts, const Strings& command);
 
 /// Makes this process that program; on Windows, ends with it. Returns only by throwing WorkError.
-[[noreturn]] void become(Job job);
+[[noreturn]] void become(const Job& job);
 
 /// Does a short piece of work in a process of its own, which finishes even if this one is killed. Whether it
 /// succeeded shows only in what it did. No other thread may be running. On Windows it is only

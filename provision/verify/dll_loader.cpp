@@ -72,7 +72,7 @@ std::vector<Library> find_dlls(const DllProcess& process, const BinarySource& so
     waiting.push_back({name, file_name(own.at(0))});
   }
   for (; !waiting.empty() && libraries.size() < most_dlls; waiting.pop_front()) {
-    const DllRequest request = waiting.front();
+    const DllRequest& request = waiting.front();
     const std::string name = lower(request.name);
     const bool is_api_set =
         name.starts_with("api-ms-") || name.starts_with("ext-ms-");  // No file has the name.

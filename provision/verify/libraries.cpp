@@ -27,12 +27,12 @@ bool is_stub(const Library& library) {
 }
 
 Check files_verdict(const Validation& exam) {
+  const char* not_ours = exam.seen.os == OsFamily::Linux ? "is not a Linux library" : "is not a DLL";
   for (const Library& library : exam.seen.libraries) {
     const auto& elf = library.binary.linkage;
     std::string fault;
     if (library.is_found() && (!elf || elf->truncated)) {
-      fault = elf ? "is cut short"
-                  : (exam.seen.os == OsFamily::Linux ? "is not a Linux library" : "is not a DLL");
+      fault = elf ? "is cut short" : not_ours;
     } else if (!library.passed_over.empty() || (elf && elf->arch != exam.seen.arch)) {
       fault = "is for another processor";
     }
@@ -219,13 +219,14 @@ Check shadowing_verdict(const Validation& exam) {
     const auto own = wheel->name.starts_with("nvidia") ? wheel->release() : exam.seen.built_cudnn();
     const bool breaks = (is_cudnn || is_linker) && version && own && version->series() < own->series();
     const char* cause = is_linker ? "nvjitlink-mismatch" : "library-shadowed";
-    Check check = (breaks ? Check::fail : Check::warn)(
-                      is_cudnn ? "cudnn-shadowed" : cause,
-                      fmt::format("Another {}{} takes the place of the one in {}.", library.name,
-                                  version ? ", of version " + version->text() + "," : "", wheel->title()),
-                      taken_text(library))
-                      .with("folder", {folder_name(library.path)})
-                      .tagged("by-variable", library.via == exam.seen.search_variable());
+    const Check check =
+        (breaks ? Check::fail : Check::warn)(
+            is_cudnn ? "cudnn-shadowed" : cause,
+            fmt::format("Another {}{} takes the place of the one in {}.", library.name,
+                        version ? ", of version " + version->text() + "," : "", wheel->title()),
+            taken_text(library))
+            .with("folder", {folder_name(library.path)})
+            .tagged("by-variable", library.via == exam.seen.search_variable());
     worst = check.status < worst.status ? check : worst;
   }
   return worst;

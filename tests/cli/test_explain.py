@@ -171,6 +171,9 @@ class Explain(ProgramTest):
         self.assertEqual(self.causes(CONVOLUTION, "--host", "busy"), "gpu-memory-held")
         self.write("old", smi_table() + "#define CUDNN_MAJOR 8\n#define CUDNN_MINOR 0\n#define CUDNN_PATCHLEVEL 5\n")
         self.assertEqual(self.causes(CONVOLUTION, "--host", "old", "--framework", "tf==2.8"), "cudnn-version-mismatch")
+        self.write("enough", self.read("old").replace("MINOR 0", "MINOR 1"))
+        flags = ["--host", "enough", "--framework", "tf==2.8", "--cudnn", "8.6"]
+        self.assertEqual(self.causes(CONVOLUTION, *flags), "gpu-memory-held? cudnn-version-mismatch?")
         image = "CUDA error: no kernel image is available for execution on the device"
         self.write("p.yaml", "framework: torch==2.1.0\ntarget: {gpus: RTX 5090}\n")
         self.assertEqual(self.causes(image, "p.yaml"), "gpu-too-new")

@@ -95,6 +95,11 @@ class LiveHost(ProgramTest):
             ("", 0, "container-test-failed"),
             ("failed to discover GPU vendor from CDI: no known GPU vendor found", 125, "container-toolkit-missing"),
             ("Failed to initialize NVML: Unknown Error", 255, "no-cgroups-on-rootful"),
+            (
+                "Unable to find image 'x' locally\nFailed to initialize NVML: Driver/library version mismatch",
+                1,
+                "driver-library-mismatch",
+            ),
             ("Unable to find image 'x' locally\ndocker: Error response from daemon: Get", 125, "image-unavailable"),
         ]:
             self.docker_with_cdi(printing(output, status))

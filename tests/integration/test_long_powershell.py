@@ -24,9 +24,10 @@ class Environments(WindowsTest):
         self.place = self.folder / ".cudaplan-env"
 
     def assert_trains(self, python, version):
-        shutil.copy(TOP / "tests/integration/project/train.py", self.folder)
-        self.python(python, "import os, runpy; os.getuid = int; runpy.run_path('train.py')")
-        result = json.loads((self.folder / "result.json").read_text())
+        folder = self.windows.drive / "stand-in"  # h5py cannot open a file under the awkward folder.
+        shutil.copy(TOP / "tests/integration/project/train.py", folder)
+        self.python(python, "import os, runpy; os.chdir('/stand-in'); os.getuid = int; runpy.run_path('train.py')")
+        result = json.loads((folder / "result.json").read_text())
         self.assertEqual((result["version"], round(result["prediction"])), (version, 4))
 
     def test_tensorflow_2_10_in_the_users_conda_with_a_kernel(self):
@@ -51,11 +52,11 @@ class Environments(WindowsTest):
         self.generate("tensorflow-2.10-rtx3060ti")
         self.assertIn(NO_GPU, self.script("install.ps1", "-Name", "tf", "-Jupyter", status=1))
         self.assertIn("conda activate tf", self.script("install.ps1", "-Name", "tf", "-NoGpu"))
-        self.write(
-            "use.bat",
-            f'call {self.windows.path(conda)}\\condabin\\conda.bat activate tf\r\npython -c "import sys; print(sys.prefix)"',
+        hook = (
+            f"& {self.windows.path(conda / 'Scripts/conda.exe')} shell.powershell hook | Out-String | Invoke-Expression"
         )
-        self.assertRegex(self.windows.run("cmd", "/c", "use.bat", cwd=self.folder).stdout, r"miniforge3\\envs\\tf\r")
+        self.write("use.ps1", f"{hook}\nconda activate tf\nWrite-Host (Get-Command python).Source\nexit 0")
+        self.assertIn(r"miniforge3\envs\tf\python.exe", self.script("use.ps1"))
         (kernel,) = self.windows.drive.glob("users/*/AppData/Roaming/jupyter/kernels/cudaplan-tf/kernel.json")
         python = conda / "envs/tf/python.exe"
         self.assertEqual(json.loads(kernel.read_text())["argv"][0], self.windows.path(python))

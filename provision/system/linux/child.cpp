@@ -27,8 +27,10 @@ int wait_for(pid_t child) {
 
 }  // namespace
 
-void become(Job job) {
-  for (std::string& variable : job.variables) {
+void become(const Job& job) {
+  Strings variables = job.variables;
+  Strings command = job.command;
+  for (std::string& variable : variables) {
     static_cast<void>(contains(variable, "=") ? ::putenv(variable.data()) : ::unsetenv(variable.c_str()));
   }
   if (!job.gives_result) {
@@ -38,7 +40,7 @@ void become(Job job) {
     throw disk_error("enter", job.folder);
   }
   std::vector<char*> words;
-  for (std::string& word : job.command) {
+  for (std::string& word : command) {
     words.push_back(word.data());
   }
   words.push_back(nullptr);
@@ -46,7 +48,7 @@ void become(Job job) {
   throw disk_error("run", job.command.front());
 }
 
-int run_job(Job job) {
+int run_job(const Job& job) {
   const pid_t child = ::fork();
   if (child < 0) {
     throw disk_error("run", job.command.front());
@@ -55,7 +57,7 @@ int run_job(Job job) {
     // A job that went on alone would write into a folder that the next run is building.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     try {
-      become(std::move(job));
+      become(job);
     } catch (const WorkError& error) {
       print(Stream::Errors, fmt::format("cudaplan: {}\n", error.what()));
     }

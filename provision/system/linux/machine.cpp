@@ -104,7 +104,7 @@ std::string Machine::processor() const {
 
 Strings variable_names() {
   Strings names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     names.emplace_back(split(*entry, '=').front());
   }
   return names;

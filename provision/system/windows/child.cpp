@@ -29,12 +29,12 @@ Launched launch_in_sight(const Job& job, bool as_family) {
 
 }  // namespace
 
-void become(Job job) {
+void become(const Job& job) {
   ::SetConsoleCtrlHandler(stay_alive, TRUE);  // Ctrl-C is the child's to handle.
   ::ExitProcess(launch_in_sight(job, false).status());
 }
 
-int run_job(Job job) {
+int run_job(const Job& job) {
   return static_cast<int>(launch_in_sight(job, true).status());
 }
 

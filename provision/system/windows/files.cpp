@@ -50,7 +50,7 @@ bool is_folder(const Path& path) {
 }
 
 Path real_path(const Path& path) {
-  Path whole = Path(narrow(wide_path(path))).lexically_normal();
+  const Path whole = Path(narrow(wide_path(path))).lexically_normal();
   if (const OwnedHandle found = open_handle(whole, 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS)) {
     const Path final = asked_text([&](wchar_t* buffer, DWORD size) {
       return ::GetFinalPathNameByHandleW(found.get(), buffer, size, 0);

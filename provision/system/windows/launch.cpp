@@ -110,8 +110,9 @@ Launched launch(const Job& job, const std::array<HANDLE, 3>& streams, bool as_fa
                         .hStdError = copies[2].get()},
                        reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(attributes.data())};
   ::InitializeProcThreadAttributeList(start.lpAttributeList, 1, 0, &size);
-  ::UpdateProcThreadAttribute(start.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, inherited.data(),
-                              inherited.size() * sizeof(HANDLE), nullptr, nullptr);
+  ::UpdateProcThreadAttribute(start.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+                              static_cast<void*>(inherited.data()), inherited.size() * sizeof(HANDLE),
+                              nullptr, nullptr);
   ::SetErrorMode(SEM_FAILCRITICALERRORS |
                  SEM_NOGPFAULTERRORBOX);  // A missing DLL would wait in a message box.
   PROCESS_INFORMATION child{};

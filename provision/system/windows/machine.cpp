@@ -86,7 +86,8 @@ std::string Machine::system_program(const std::string& name) const {
 
 std::string Machine::processor() const {
   // A program that is emulated is told of the processor that it was built for, but not in this variable.
-  return is_local() ? (variable("PROCESSOR_IDENTIFIER").starts_with("ARM") ? "aarch64" : "x86_64") : "";
+  const char* own = variable("PROCESSOR_IDENTIFIER").starts_with("ARM") ? "aarch64" : "x86_64";
+  return is_local() ? own : "";
 }
 
 std::string Machine::user_name(std::int64_t /*user*/) const {
@@ -103,7 +104,7 @@ std::optional<WindowsFacts> windows_facts() {
   // GetVersionEx answers with the newest Windows that the program's manifest names.
   OSVERSIONINFOEXW version{.dwOSVersionInfoSize = sizeof version};
   const auto tell = reinterpret_cast<LONG(WINAPI*)(OSVERSIONINFOEXW*)>(
-      reinterpret_cast<void*>(::GetProcAddress(::GetModuleHandleW(L"ntdll.dll"), "RtlGetVersion")));
+      reinterpret_cast<void (*)()>(::GetProcAddress(::GetModuleHandleW(L"ntdll.dll"), "RtlGetVersion")));
   tell(&version);
   DWORD long_paths = 0;
   DWORD size = sizeof long_paths;
