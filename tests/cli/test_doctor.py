@@ -246,7 +246,8 @@ class Doctor(ProgramTest):
 
     def test_the_two_tables_cover_every_check(self):
         sources = "".join(path.read_text() for path in (TOP / "provision/diagnose").glob("*.cpp"))
-        named = set(re.findall(r'add\(\s*"([a-z]+\.[a-z-]+)"', sources))
+        # tests/cli/test_windows.py has Windows' own.
+        named = set(re.findall(r'add\(\s*"(?!windows)([a-z]+\.[a-z-]+)"', sources))
         self.assertGreater(len(named), 30)
         self.assertLessEqual(named, set(PASSES))
         self.assertEqual({row[0].split()[0] for row in PROBLEMS} | ONLY_LIVE, set(PASSES))
@@ -378,6 +379,7 @@ class Tables(ProgramTest):
         causes = {row["cause"] for row in table("causes", "diagnostics")}
         fixes, patterns = table("fixes", "diagnostics"), table("patterns", "diagnostics")
         included = {row["step"] for row in fixes if row["step"].startswith("@")}
+        included |= set(re.findall(r'"(@[a-z0-9-]+)"', (TOP / "cli/commands/resolve.cpp").read_text()))
         self.assertEqual({row["cause"] for row in fixes}, causes | included)
         self.assertLessEqual({cause for row in patterns for cause in row["causes"].split()} - {"-"}, causes)
         cited = fixes + patterns

@@ -47,7 +47,7 @@ class SystemScript(ProgramTest):
             ("cuda", "--gpu V100 --cuda 13", 1, "no CUDA 13"),
             ("cuda", "--host smi.txt --cuda 12", 1, "driver 470.182.03"),
             ("driver", "--os fedora42", 1, "cannot be provisioned"),
-            ("driver", "--os windows", 1, "cannot be provisioned"),
+            ("driver", "--os windows", 1, "no fixed address"),
             ("drivr", "", 2, "did you mean 'driver'"),
             ("driver", "--driver-branch 123", 2, "580"),
             ("cuda", "--driver-branch 580", 2, "add driver"),

@@ -3,7 +3,7 @@
 import json
 import re
 
-from support.program import ProgramTest
+from support.program import TOP, ProgramTest
 
 TOOLKITS = "c/Program Files/NVIDIA GPU Computing Toolkit/CUDA/"
 
@@ -80,3 +80,16 @@ class Windows(ProgramTest):
             json.dumps({"schema": 1, "gpus": [], "toolkits": [{"path": "C:/Users/Kim Min/miniforge3/Library"}]}),
         )
         self.assertNotIn("Min", self.cudaplan("probe", "--from", "host.json", "--redact", "--json").stdout)
+
+    def test_each_of_windows_own_checks_passes_and_warns(self):
+        names = re.findall(r'add\("([a-z.-]+)"', (TOP / "provision/diagnose/windows_checks.cpp").read_text())
+        for well, causes in (
+            (True, [None] * 3),
+            (False, ["msvc-runtime-missing", "long-paths-off", "cuda-dlls-off-path"]),
+        ):
+            system = {"id": "windows", "long_paths": well, "visual_c_runtime": well}
+            toolkit = {"path": "C:/CUDA/v13.0", "version": "13.0", "active": True, "dlls_on_path": well}
+            self.write("host.json", json.dumps({"schema": 1, "gpus": [], "os": system, "toolkits": [toolkit]}))
+            checks = {check["id"]: check for check in self.json("doctor", "--from", "host.json")["checks"]}
+            self.assertEqual([checks[name]["cause"] for name in names], causes)
+            self.assertEqual({checks[name]["status"] for name in names}, {"pass" if well else "warn"})

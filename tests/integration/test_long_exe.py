@@ -77,6 +77,17 @@ class Program(WindowsTest):
         self.assertEqual(
             by_id(self.exe_json("doctor", **on_path))["windows.toolkit-path"]["cause"], "cuda-dlls-off-path"
         )
+        info = {
+            "ServerVersion": "27.5.1",
+            "OperatingSystem": "Docker Desktop",
+            "KernelVersion": "5.15-microsoft-standard-WSL2",
+        }
+        self.write(
+            "bin/docker.exe",
+            parts.compiled(f"int puts(const char *); int main() {{ puts({json.dumps(json.dumps(info))}); }}"),
+            toolkit,
+        )
+        self.assertEqual(by_id(self.exe_json("doctor", **on_path))["docker.desktop"]["status"], "pass")
         self.windows.set_gpu(None)
         self.assertEqual(self.exe_json("doctor", status=1)["checks"][0]["cause"], "gpu-not-found")
         key = r"HKLM\System\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_11C0"

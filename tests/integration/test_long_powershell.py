@@ -11,7 +11,7 @@ from support import windows_parts as parts
 from support.archives import snapshot
 from support.mirror import cut
 from support.program import TOP
-from support.wine import TOOLKITS, VARIABLES_KEY, WindowsTest
+from support.wine import EXE, TOOLKITS, VARIABLES_KEY, WindowsTest
 
 AWKWARD = 'it\'s ‘$(New-Item ran)’ "%PATH%" `n \\ 한글 & ^'
 NO_GPU = "cannot use the GPU"
@@ -26,7 +26,7 @@ class Environments(WindowsTest):
     def assert_trains(self, python, version):
         folder = self.windows.drive / "stand-in"  # h5py cannot open a file under the awkward folder.
         shutil.copy(TOP / "tests/integration/project/train.py", folder)
-        self.python(python, "import os, runpy; os.chdir('/stand-in'); os.getuid = int; runpy.run_path('train.py')")
+        self.python(python, "import os, runpy; os.chdir('C:/stand-in'); os.getuid = int; runpy.run_path('train.py')")
         result = json.loads((folder / "result.json").read_text())
         self.assertEqual((result["version"], round(result["prediction"])), (version, 4))
 
@@ -129,8 +129,11 @@ class Environments(WindowsTest):
             time.sleep(5)
             self.assertIn("is in use by python", self.script("install.ps1", "-Undo", status=3))
             user.communicate(b"\n")
-        self.script("install.ps1", "-Undo")
-        self.assertEqual(list(self.folder.glob(".cudaplan*")), [])
+        self.write(".cudaplan-env.cudaplan-work/building", "")
+        self.place.rename(self.folder / ".cudaplan-env.cudaplan-work/earlier")
+        self.write(".cudaplan-env/half.txt", "")
+        self.assertIn("a run that was cut off", self.script("install.ps1", "-Undo"))
+        self.assertEqual([path.name for path in self.folder.glob(".cudaplan*/*")], ["half.txt"])
         self.write(".cudaplan-env/mine.txt", "")
         for flags in ([], ["-Undo"]):
             self.assertIn("is not this script's", self.script("install.ps1", *flags, status=2))
@@ -230,6 +233,17 @@ class WholeMachine(WindowsTest):
         self.assertNotIn("cudatoolkit", self.script("install.ps1", "-SystemCuda", "-WhatIf"))
         self.system("-Undo")
         self.assert_untouched()
+
+    def test_undo_keeps_what_was_changed_since(self):
+        self.system()
+        self.write("include/cudnn_version.h", "mine", self.toolkit)
+        self.set_path(self.windows.variable("Path") + r";C:\new")
+        on_path = {"WINEPATH": self.windows.pwsh.rpartition("\\")[0]}
+        plan = self.windows.run_in_console(EXE, "install", "--system", "cuda", "--cuda", "11.8", "--dry-run", **on_path)
+        self.assertIn("installer for CUDA 11.8", self.checked(plan, 0).stdout)
+        self.checked(self.windows.run_in_console(EXE, "uninstall", "--system", "--yes", **on_path), 0)
+        self.assertEqual([path.name for path in self.toolkit.rglob("*") if path.is_file()], ["cudnn_version.h"])
+        self.assertEqual(self.windows.variable("Path"), self.LONG_PATH + r";C:\new")
 
     def test_the_bundled_driver_replaces_only_an_older_one(self):
         self.generate("driver,cuda")
