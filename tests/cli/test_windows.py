@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 from support.program import TOP, ProgramTest
 
@@ -30,6 +31,12 @@ class Windows(ProgramTest):
         lock["stacks"][0]["micromamba"] = None
         self.write("cudaplan.lock", json.dumps(lock))
         self.assertIn("no list of unfit GPUs", self.script())
+
+    def test_a_stored_lock_keeps_windows_own_fields(self):
+        shutil.copytree(TOP / "tests/cli/stored/format-1/windows", self.folder, dirs_exist_ok=True)
+        self.cudaplan("lock", "--check")
+        for words in ("1180-11ff", "$LongestPath = 169", "msvcp140_1.dll", "libzlib-wapi"):
+            self.assertIn(words, self.script())
 
     def test_later_tensorflow_has_both_repairs_and_wsl2_both_sides(self):
         self.assertRegex(self.script("--framework", "tensorflow==2.15", status=1), "(?s)tensorflow==2.10.1.*--os wsl2")

@@ -101,6 +101,11 @@ class Program(WindowsTest):
         self.assertEqual(self.exe_json("doctor", status=1)["checks"][0]["cause"], "driver-not-loaded")
         self.assertNotIn("sudo", self.exe("doctor", status=1).stdout)
 
+    def test_stored_settings_of_format_1_open(self):
+        self.write("env/cudaplan-env.json", (TOP / "tests/cli/stored/format-1/windows/cudaplan-env.json").read_text())
+        done = self.exe("run", "--prefix", "env", "--", "cmd", "/c", "path")
+        self.assertIn(r"\envs\tf\Library\bin;", done.stdout)
+
     def toolkit_with_cuda_11(self):
         toolkit = self.folder / "CUDA/v11.2"
         for name, content in (
