@@ -186,24 +186,8 @@ class Program(WindowsTest):
         self.assertFalse((self.folder / ".cudaplan-env").exists())
 
     def test_real_tensorflow_without_cuda_is_found_out_and_repaired(self):
-        micromamba = self.write("micromamba.exe", self.windows.micromamba.read_bytes())
-        environment, channel = self.folder / "tf", self.windows.variables["CUDAPLAN_CONDA_CHANNEL"]
-        self.checked(
-            self.windows.run(
-                micromamba,
-                "create",
-                "-qy",
-                "-r",
-                r"C:\mamba",
-                "-p",
-                self.windows.path(environment),
-                "-c",
-                channel,
-                "python=3.10",
-                "pip",
-            ),
-            0,
-        )
+        environment = self.folder / "tf"
+        self.make_environment(environment, "python=3.10", "pip")
         pip = ["-m", "pip", "install", "-q", "--no-compile", "tensorflow==2.10.1", "numpy<2"]
         self.checked(self.windows.run(environment / "python.exe", *pip), 0)
         validate = ["validate", "--env", "tf", "--no-device"]

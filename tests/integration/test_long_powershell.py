@@ -33,22 +33,7 @@ class Environments(WindowsTest):
     def test_tensorflow_2_10_in_the_users_conda_with_a_kernel(self):
         conda = self.windows.drive / "ProgramData/miniforge3"
         self.addCleanup(shutil.rmtree, conda)
-        micromamba = self.write("stand-in/micromamba.exe", self.windows.micromamba.read_bytes(), self.windows.drive)
-        self.checked(
-            self.windows.run(
-                micromamba,
-                "create",
-                "-qy",
-                "-r",
-                r"C:\mamba",
-                "-p",
-                self.windows.path(conda),
-                "-c",
-                "conda-forge",
-                "conda",
-            ),
-            0,
-        )
+        self.make_environment(conda, "conda", channel="conda-forge")
         self.generate("tensorflow-2.10-rtx3060ti")
         self.assertIn(NO_GPU, self.script("install.ps1", "-Name", "tf", "-Jupyter", status=1))
         self.assertIn("conda activate tf", self.script("install.ps1", "-Name", "tf", "-NoGpu"))
@@ -73,23 +58,7 @@ class Environments(WindowsTest):
     def test_tensorflow_2_6_in_a_venv(self):
         self.generate("tensorflow-2.6-rtx2060")
         base = self.folder / "Python 3.9"
-        micromamba = self.write("micromamba.exe", self.windows.micromamba.read_bytes())
-        channel = self.windows.variables["CUDAPLAN_CONDA_CHANNEL"]
-        self.checked(
-            self.windows.run(
-                micromamba,
-                "create",
-                "-qy",
-                "-r",
-                r"C:\mamba",
-                "-p",
-                self.windows.path(base),
-                "-c",
-                channel,
-                "python=3.9",
-            ),
-            0,
-        )
+        self.make_environment(base, "python=3.9")
         self.script("install.ps1", "-NoGpu", "-Python", self.windows.path(base / "python.exe"))
         self.assert_trains(self.place / "Scripts/python.exe", "2.6.5")
         self.generate("tensorflow-2.1")

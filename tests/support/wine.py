@@ -212,6 +212,12 @@ class WindowsTest(unittest.TestCase):
     def exe_json(self, *arguments, status=0, **variables):
         return json.loads(self.exe(*arguments, "--json", status=status, **variables).stdout)
 
+    def make_environment(self, folder, *packages, channel=None):
+        micromamba = self.write("stand-in/micromamba.exe", self.windows.micromamba.read_bytes(), self.windows.drive)
+        channel = channel or self.windows.variables["CUDAPLAN_CONDA_CHANNEL"]
+        flags = ["-qy", "-r", r"C:\mamba", "-p", self.windows.path(folder), "-c", channel]
+        self.checked(self.windows.run(micromamba, "create", *flags, *packages), 0)
+
     def python(self, program, code, status=0):
         done = self.windows.run(self.windows.path(program), "-c", code, cwd=self.folder)
         return self.checked(done, status).stdout.strip()
