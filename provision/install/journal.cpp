@@ -1,5 +1,6 @@
 #include "install/journal.hpp"
 
+#include <ranges>
 #include <set>
 
 #include "document/listing.hpp"
@@ -126,11 +127,11 @@ void take_back(const Path& journal, const Path& root, bool force) {
   }
   std::vector<Item> left;
   bool changed = false;
-  for (auto item = receipt.items.rbegin(); item != receipt.items.rend(); ++item) {
-    const bool is_folder = item->kind == Item::Kind::Folder;
-    if (is_folder ? fate_of(*item, journal, root) == Fate::Removed && !try_remove(root / item->path)
-                  : !take_back_item(*item, journal, root, force)) {
-      left.push_back(*item);
+  for (Item& item : std::views::reverse(receipt.items)) {
+    const bool is_folder = item.kind == Item::Kind::Folder;
+    if (is_folder ? fate_of(item, journal, root) == Fate::Removed && !try_remove(root / item.path)
+                  : !take_back_item(item, journal, root, force)) {
+      left.push_back(item);
       changed |= !is_folder;
     }
   }

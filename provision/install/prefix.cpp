@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "install/journal.hpp"
 #include "install/layout.hpp"
 #include "system/child.hpp"
@@ -312,8 +314,8 @@ void Prefix::finish_uninstall() const {
     return;
   }
   const std::vector<Path> folders = journals();
-  for (auto journal = folders.rbegin(); journal != folders.rend(); ++journal) {
-    take_back(*journal, root_, note_in(marker) == "force");
+  for (const Path& journal : std::views::reverse(folders)) {
+    take_back(journal, root_, note_in(marker) == "force");
   }
   try_remove(marker);
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "install/reuse.hpp"
 #include "probe/activation.hpp"
 #include "probe/binary.hpp"
@@ -32,8 +34,8 @@ Survey survey_libraries(const Catalog& catalog, const Environment& environment, 
                              [](const std::string& folder) { return Path(folder).string(); }));
   append(reachable, loader_folders());
   std::vector<Strings> places{reachable, wheels, {conda_library_folder(environment.path)}};
-  for (auto toolkit = host.toolkits.rbegin(); toolkit != host.toolkits.rend(); ++toolkit) {
-    places.push_back(library_folders_of(toolkit->path));
+  for (const Toolkit& toolkit : std::views::reverse(host.toolkits)) {
+    places.push_back(library_folders_of(toolkit.path));
   }
   if (const std::string named = Machine().variable("CUDAPLAN_TOOLKIT"); !named.empty()) {
     places.insert(places.begin() + 1, library_folders_of(real_path(named).string()));
