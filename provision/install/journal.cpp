@@ -127,7 +127,7 @@ void take_back(const Path& journal, const Path& root, bool force) {
   }
   std::vector<Item> left;
   bool changed = false;
-  for (Item& item : std::views::reverse(receipt.items)) {
+  for (const Item& item : std::views::reverse(receipt.items)) {
     const bool is_folder = item.kind == Item::Kind::Folder;
     if (is_folder ? fate_of(item, journal, root) == Fate::Removed && !try_remove(root / item.path)
                   : !take_back_item(item, journal, root, force)) {
