@@ -79,14 +79,13 @@ void find_windows_driver(const Subject& subject, HostDriver& driver) {
 }
 
 void add_windows_gpus(const Machine& machine, HostFacts& host) {
-  const auto devices =
-      machine.is_local() ? windows_facts().value_or(WindowsFacts()).pci_devices : std::nullopt;
+  const Strings devices = machine.is_local() && host.gpus.empty() ? windows_pci_devices() : Strings();
   // A machine with no PCI device at all hides its bus.
-  if (!host.gpus.empty() || !devices || devices->empty()) {
+  if (devices.empty()) {
     return;
   }
   add_unique(host.examined, Topic::Gpus);
-  for (const std::string& ids : *devices) {
+  for (const std::string& ids : devices) {
     const auto found = find_match(R"(ven_10de&dev_([0-9a-f]{4})&cc_([0-9a-f]{4}))", lower(ids));
     if (found && is_gpu_class(found->back())) {
       host.gpus.push_back({.pci_id = "10de:" + found->front(), .pci_class = found->back()});

@@ -82,10 +82,13 @@ struct WindowsFacts {
   std::string version;  // "10.0.22631"
   bool is_server = false;
   bool long_paths = false;
-  std::optional<Strings> pci_devices;  // For each, its hardware ids: "PCI\VEN_10DE&DEV_2489&CC_0300 ...".
 };
 
 /// Empty on Linux.
 std::optional<WindowsFacts> windows_facts();
+
+/// For each, its hardware ids: "PCI\VEN_10DE&DEV_2489&CC_0300 ...". None on Linux, or when they cannot be
+/// listed.
+Strings windows_pci_devices();
 
 }  // namespace cudaplan

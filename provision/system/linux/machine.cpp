@@ -114,6 +114,10 @@ std::optional<WindowsFacts> windows_facts() {
   return std::nullopt;
 }
 
+Strings windows_pci_devices() {
+  return {};
+}
+
 std::string Machine::user_name(std::int64_t user) const {
   const passwd* entry = is_local() ? ::getpwuid(static_cast<uid_t>(user)) : nullptr;
   return entry == nullptr ? "" : entry->pw_name;

@@ -12,12 +12,11 @@
 #include <setupapi.h>
 
 namespace cudaplan {
-namespace {
 
-std::optional<Strings> present_pci_devices() {
+Strings windows_pci_devices() {
   HDEVINFO devices = ::SetupDiGetClassDevsW(nullptr, L"PCI", nullptr, DIGCF_ALLCLASSES | DIGCF_PRESENT);
   if (devices == INVALID_HANDLE_VALUE) {
-    return std::nullopt;
+    return {};
   }
   Strings found;
   SP_DEVINFO_DATA device{.cbSize = sizeof device};
@@ -30,8 +29,6 @@ std::optional<Strings> present_pci_devices() {
   ::SetupDiDestroyDeviceInfoList(devices);
   return found;
 }
-
-}  // namespace
 
 FileContent Machine::read(const std::string& path, size_t limit) const {
   using State = FileContent::State;
@@ -112,7 +109,7 @@ std::optional<WindowsFacts> windows_facts() {
                  RRF_RT_REG_DWORD, nullptr, &long_paths, &size);
   return WindowsFacts{
       fmt::format("{}.{}.{}", version.dwMajorVersion, version.dwMinorVersion, version.dwBuildNumber),
-      version.wProductType != VER_NT_WORKSTATION, long_paths == 1, present_pci_devices()};
+      version.wProductType != VER_NT_WORKSTATION, long_paths == 1};
 }
 
 }  // namespace cudaplan
