@@ -65,5 +65,6 @@ Command run_command();
 Command uninstall_command();
 Command bundle_command();
 Command cache_command();
+Command catalog_command();
 
 }  // namespace cudaplan

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "document/pattern.hpp"
 #include "document/quote.hpp"
 #include "host_source.hpp"
 #include "model/lock_format.hpp"
@@ -39,6 +40,19 @@ std::string install_text(const InstallReport& report, const Path& folder) {
 std::vector<Flag> network_flags() {
   return {{"timeout", "SECONDS", "try again when a server is silent for so long (default: 30)"},
           {"retries", "N", "give up a download after so many tries in a row that gain nothing (default: 5)"}};
+}
+
+std::string named_checksum(const Arguments& arguments) {
+  if (!arguments.has("sha256")) {
+    return {};
+  }
+  const std::string sum =
+      capture(R"(\A(?:sha256:)?([0-9a-f]{64})\z)", lower(trim(arguments.value("sha256"))));
+  if (sum.empty()) {
+    throw InputError({"--sha256"}, in_quotes(arguments.value("sha256")) + " is not a SHA-256 sum",
+                     "give the 64 hexadecimal digits that sha256sum prints");
+  }
+  return "sha256:" + sum;
 }
 
 std::int64_t count_in(const Arguments& arguments, const std::string& flag, std::int64_t usual) {

@@ -13,6 +13,9 @@ std::vector<Flag> network_flags();
 /// Applies them, and sets the process up for writing. Throws InputError.
 void prepare(Workshop& workshop, const Arguments& arguments);
 
+/// That of --sha256, as in Download. Empty without the flag. Throws InputError.
+std::string named_checksum(const Arguments& arguments);
+
 /// The value of a flag as a whole number from 0 on. Throws InputError.
 std::int64_t count_in(const Arguments& arguments, const std::string& flag, std::int64_t usual);
 

@@ -28,7 +28,8 @@ Node stack_fields(const Stack& stack) {
     return Node::map({{"name", locked.name},
                       {"version", locked.version.text()},
                       {"variant", locked.variant},
-                      {"package", locked.package}});
+                      {"package", locked.package},
+                      {"evidence", locked.evidence ? Node(name_of(*locked.evidence)) : Node()}});
   };
   const auto each = [](const auto& value) { return to_node(value); };
   return Node::map({{"os", name_of(stack.platform.os)},

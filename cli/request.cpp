@@ -46,6 +46,17 @@ Path find_profile(const Arguments& arguments, const std::string& operand) {
   return default_profile;
 }
 
+Profile keeping(Profile profile, const Stack& stack) {
+  const Profile held = held_to(profile, stack);
+  for (size_t i = 0; i < held.frameworks.size(); ++i) {
+    if (profile.frameworks[i].versions.overlaps(held.frameworks[i].versions)) {
+      profile.frameworks[i] = held.frameworks[i];
+    }
+  }
+  profile.python = profile.python.is_any() ? held.python : profile.python;
+  return profile;
+}
+
 }  // namespace
 
 std::vector<Flag> with_common_flags(std::vector<Flag> own) {
@@ -166,11 +177,19 @@ std::optional<Lock> Request::stored_lock() const {
   return parse_lock(read_file(lock_path_, max_lock_bytes), lock_path_.string());
 }
 
+bool Request::is_fresh(const Lock& lock) const {
+  return lock.inputs == digest_ &&
+         (lock.requirements.empty() || lock.requirements == requirements_digest(written_));
+}
+
 void Request::require_fresh(const Lock& lock) const {
   if (!lock_alone_ && !is_fresh(lock)) {
-    throw Declined("lock-stale", {{lock_path_.string()},
-                                  "the lock is stale: the profile has changed since it was written",
-                                  "run 'cudaplan lock --offline' on the profile, or pass --no-lock"});
+    throw Declined("lock-stale",
+                   {{lock_path_.string()},
+                    fmt::format("the lock is stale: {} changed since it was written",
+                                lock.inputs == digest_ ? "the requirements have" : "the profile has"),
+                    fmt::format("run 'cudaplan lock{}' on the profile, or pass --no-lock",
+                                lock.stacks.front().pins ? "" : " --offline")});
   }
 }
 
@@ -200,8 +219,11 @@ std::vector<Target> Request::hosts_for(const Lock& lock) const {
   return overridden(overridden(hosts, recorded, catalog_), overrides_, catalog_).targets;
 }
 
-Answer Request::resolve_afresh() const {
-  auto result = resolve(catalog_, profile_);
+Answer Request::resolve_afresh(const Lock* earlier) const {
+  auto result = resolve(catalog_, earlier == nullptr ? profile_ : keeping(profile_, earlier->stacks.front()));
+  if (earlier != nullptr && std::holds_alternative<Conflict>(result)) {
+    result = resolve(catalog_, profile_);
+  }
   if (auto* conflict = std::get_if<Conflict>(&result)) {
     return Refusal{*conflict, find_repairs(catalog_, profile_, *conflict), ""};
   }

@@ -40,15 +40,17 @@ class Request {
   /// The flags, with those that --host stands for.
   [[nodiscard]] const Overrides& overrides() const { return overrides_; }
   [[nodiscard]] const std::vector<Warning>& host_warnings() const { return host_warnings_; }
+  [[nodiscard]] Lock with_host_warnings(Lock lock) const;
 
   /// The lock's answer if there is a lock, else a fresh one. Throws Declined when the lock is stale.
   [[nodiscard]] Answer answer() const;
-  [[nodiscard]] Answer resolve_afresh() const;
+  /// The releases of an `earlier` lock are kept where the profile still allows them.
+  [[nodiscard]] Answer resolve_afresh(const Lock* earlier = nullptr) const;
 
   [[nodiscard]] std::optional<Lock> stored_lock() const;
   /// The stored lock, if it may answer this request. Throws Declined or InputError when it may not.
   [[nodiscard]] std::optional<Lock> settled_lock() const;
-  [[nodiscard]] bool is_fresh(const Lock& lock) const { return lock.inputs == digest_; }
+  [[nodiscard]] bool is_fresh(const Lock& lock) const;
   /// Throws Declined unless it is fresh.
   void require_fresh(const Lock& lock) const;
   /// The flags, as a lock records them.
@@ -65,7 +67,6 @@ class Request {
 
  private:
   void add_host(const Arguments& arguments);
-  [[nodiscard]] Lock with_host_warnings(Lock lock) const;
   [[nodiscard]] std::vector<Target> hosts_for(const Lock& lock) const;
 
   const Catalog& catalog_;

@@ -105,11 +105,11 @@ std::optional<Refusal> add_profile(SystemRequest& request, const Catalog& catalo
   request.target.driver = is_stated ? request.target.driver : target.driver;
   request.driver = stack.driver;
   request.needs = stack.needs.gpu ? std::optional(stack.needs) : std::nullopt;
-  request.carries_cudnn = stack.libraries.empty();
+  request.carries_cudnn = !stack.opens_cudnn();
   request.compiles = stack.nvcc.has_value();
   request.packages = lock.project.system;
   request.cuda = stack.cuda ? Range::of(stack.cuda->version.series().text()) : request.cuda;
-  if (stack.cudnn && !stack.libraries.empty() && request.cudnn.is_any()) {
+  if (stack.cudnn && stack.opens_cudnn() && request.cudnn.is_any()) {
     request.cudnn = Range::of(stack.cudnn->version.series().text());
   }
   return std::nullopt;

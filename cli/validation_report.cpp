@@ -54,7 +54,7 @@ std::string validation_text(const ValidationReport& report, bool with_libraries)
   }
   const auto passed = [&](const char* id) {
     return first_where(report.checks, [&](const Check& check) {
-             return check.id == id && check.status == Status::Pass;
+             return check.id.ends_with(id) && check.status == Status::Pass;
            }) != nullptr;
   };
   const std::string subject =

@@ -4,6 +4,7 @@
 
 #include "document/quote.hpp"
 #include "install_report.hpp"
+#include "model/catalog_store.hpp"
 #include "output.hpp"
 #include "render/values.hpp"
 #include "request.hpp"
@@ -19,7 +20,7 @@ ExitStatus run_bundle(const Arguments& arguments) {
   if (on_windows) {
     throw Declined("os-unsupported", {{}, "bundles are for Linux and WSL2", "make one there"});
   }
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   Workshop workshop(catalog);
   prepare(workshop, arguments);
   const Request request(catalog, arguments, arguments.word(0));

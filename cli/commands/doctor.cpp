@@ -1,5 +1,6 @@
 #include "check_report.hpp"
 #include "host_source.hpp"
+#include "model/catalog_store.hpp"
 #include "model/redact.hpp"
 #include "output.hpp"
 #include "probe/trial.hpp"
@@ -75,7 +76,7 @@ void redact(Diagnosis& diagnosis, const Redactor& redactor) {
 }
 
 ExitStatus run_doctor(const Arguments& arguments) {
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   Inquiry inquiry = read_inquiry(arguments, catalog);
   const HostFacts host = gather_host(arguments, catalog, ProbeDepth::Everything);
   Diagnosis diagnosis = diagnose(catalog, host, inquiry);

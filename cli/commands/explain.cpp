@@ -4,6 +4,7 @@
 
 #include "check_report.hpp"
 #include "host_source.hpp"
+#include "model/catalog_store.hpp"
 #include "model/host_identity.hpp"
 #include "output.hpp"
 #include "request.hpp"
@@ -92,7 +93,7 @@ ExitStatus run_explain(const Arguments& arguments) {
   if (file == "-" && (arguments.word(1) == "-" || arguments.value("host") == "-")) {
     throw InputError({}, "standard input can be read only once", "put the log in a file");
   }
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   const Knowledge knowledge;
   const Circumstances known = read_circumstances(catalog, arguments);
   if (file == "-" && is_typed_input()) {

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "model/catalog_store.hpp"
 #include "model/lock_format.hpp"
 #include "output.hpp"
+#include "pyproject_section.hpp"
 #include "render/render.hpp"
 #include "render/values.hpp"
 #include "request.hpp"
@@ -37,14 +39,19 @@ std::string way_between(const Path& from, const Path& to) {
   return way == "." ? "" : (way.empty() ? real_path(Path(".") / to).string() : way) + "/";
 }
 
+std::string whole_text(const GeneratedFile& file) {
+  return file.head.value_or("") + stamped(file.text);
+}
+
 /// Writes the files and returns their paths. Nothing is written when the main one is the user's own work.
 Strings write_files(Generated& generated, const Path& folder, bool force) {
   Strings written;
   for (const GeneratedFile& file : generated.files) {
     const Path path = folder / file.name;
-    const std::string text = stamped(file.text);
     const std::string old = file_exists(path) ? read_file(path, max_existing_bytes) : "";
-    if (!force && !old.empty() && !is_untouched(old)) {
+    const bool joins = file.head && !old.empty();
+    const std::string text = joins ? with_section(old, file, path, force, generated.notes) : whole_text(file);
+    if (!joins && !force && !old.empty() && !is_untouched(old)) {
       if (written.empty()) {
         throw InputError({path.string()},
                          "this file was edited or is not cudaplan's, so it was left as it is",
@@ -69,12 +76,12 @@ ExitStatus deliver(Generated generated, const Arguments& arguments, const Path& 
   if (arguments.has("json")) {
     const auto warning = [](const Warning& value) { return to_node(value); };
     print_json(true, Node::map({{"files", written},
-                                {"text", to_stdout ? Node(stamped(generated.files.front().text)) : Node()},
+                                {"text", to_stdout ? Node(whole_text(generated.files.front())) : Node()},
                                 {"notes", generated.notes},
                                 {"warnings", Node::list(warnings, warning)}}));
     return ExitStatus::Done;
   }
-  print(Stream::Output, to_stdout ? stamped(generated.files.front().text)
+  print(Stream::Output, to_stdout ? whole_text(generated.files.front())
                                   : fmt::format("Wrote {}: {}\n", listed(written), summary));
   print(Stream::Errors, warnings_text(Stream::Errors, warnings));
   std::for_each(generated.notes.begin(), generated.notes.end(), print_note);
@@ -139,7 +146,7 @@ Arguments with_implied_system(const Catalog& catalog, Arguments arguments) {
 
 ExitStatus run_generate(const Arguments& typed) {
   const Generator& generator = find_generator(typed.words);
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   const bool for_windows = generator.runs == Generator::Runs::OnWindows;
   const Arguments arguments = for_windows ? with_implied_system(catalog, typed) : typed;
   require_system_for_its_flags(arguments);

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
-#include "document/quote.hpp"
-#include "document/template.hpp"
-#include "host_source.hpp"
-#include "model/host_identity.hpp"
+#include "model/catalog_store.hpp"
+#include "model/requirements_file.hpp"
 #include "output.hpp"
+#include "profile_text.hpp"
 #include "render/values.hpp"
 #include "request.hpp"
 #include "resolve/resolve.hpp"
@@ -12,82 +11,138 @@
 namespace cudaplan {
 namespace {
 
-/// Plain where YAML allows that.
-std::string yaml_text(const std::string& text) {
-  return made_of(text, " ._-=+") && is_alphanumeric(text.front()) && text.back() != ' ' ? text
-                                                                                        : json_string(text);
+void require_absent(const std::string& path, const Arguments& arguments, const char* fix) {
+  if (path != "-" && !arguments.has("force") && file_exists(path)) {
+    throw InputError({path}, "this file exists, so it was left as it is", fix);
+  }
 }
 
-/// `flags` holds each key of the template that has a value.
-std::string profile_text(const Overrides& flags, const std::vector<Warning>& warnings) {
-  Node values = Node::map();
-  for (const char* key :
-       {"framework", "python", "cuda", "cudnn", "cuda-source", "os", "glibc", "arch", "gpu", "driver"}) {
-    const Override* flag = first_where(flags, [&](const Override& given) { return given.flag == key; });
-    values.set(replace_all(key, "-", "_"),
-               flag == nullptr ? "" : join(texts_of(flag->values, yaml_text), ", "));
+/// The flags, then what the project's file states, then this machine.
+Arguments with_defaults(Arguments asked, const ProjectFile& project, const Catalog& catalog) {
+  asked.flags.try_emplace("host", Strings{"local"});
+  Arguments plain = asked;
+  plain.flags.try_emplace("framework", Strings{catalog.tool("first-framework", {}).value});
+  if (project.path.empty()) {
+    return plain;
   }
-  Strings notes;
-  for (const Warning& warning : warnings) {
-    append(notes, wrap(warning.text, 96));
+  const Platform platform = Request(catalog, plain, "").profile().targets.front().platform();
+  for (const Override& flag : stated_by(project, catalog, platform)) {
+    asked.flags.try_emplace(flag.flag, flag.values);
   }
-  return render_template("init/cudaplan.yaml.mustache", values.set("notes", notes));
+  if (!asked.has("framework")) {
+    throw InputError(
+        {project.path.string()}, "it names no framework that the catalog knows",
+        "add --framework with one of " + listed(texts_of(catalog.frameworks(), &Framework::name), "or"));
+  }
+  return asked;
+}
+
+struct AdoptionTrial {
+  Adoption adoption;
+  Profile profile;
+  OrConflict<Lock> result;
+};
+
+/// The first way of holding the packages that resolves, or else the last.
+AdoptionTrial attempt_adoptions(const Request& request, const ProjectFile& project, const Catalog& catalog) {
+  AdoptionTrial attempt;
+  for (const Adoption& adoption : adoptions_of(project, catalog)) {
+    Profile profile = request.profile();
+    profile.nvcc = project.nvcc;
+    add_requirements_lines(profile, project.path.parent_path(), project.path, adoption.lines);
+    attempt = {adoption, profile, resolve(catalog, profile)};
+    if (std::holds_alternative<Lock>(attempt.result)) {
+      break;
+    }
+  }
+  return attempt;
+}
+
+/// So that the profile does not move to another release with the catalog.
+Overrides with_releases(Overrides flags, const Profile& profile, const Stack& stack) {
+  Strings& texts = first_where(flags, [](const Override& flag) { return flag.flag == "framework"; })->values;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    FrameworkRequest request = profile.frameworks[i];
+    if (request.versions.is_any()) {
+      request.versions = Range::of(stack.frameworks[i].version.text());
+      texts[i] = framework_text(request);
+    }
+  }
+  return flags;
+}
+
+std::string way_from(const Path& profile, const Path& file) {
+  const Path whole = real_path(Path(".") / file.parent_path() / "x").parent_path() / file.filename();
+  const std::string way =
+      whole.lexically_relative(real_path(Path(".") / profile.parent_path() / "x").parent_path()).string();
+  return file.empty() ? "" : way.empty() ? whole.string() : way;
 }
 
 ExitStatus run_init(const Arguments& arguments) {
   const bool json = arguments.has("json");
   const std::string path = arguments.has("output") ? arguments.value("output") : default_profile;
-  if (path != "-" && !arguments.has("force") && file_exists(path)) {
-    throw InputError({path}, "this file exists, so it was left as it is",
-                     "pass --force to replace it, or -o FILE to write another");
-  }
-  const Catalog catalog;
-  Arguments asked = arguments;
-  asked.flags.try_emplace("host", Strings{"local"});
-  asked.flags.try_emplace("framework", Strings{catalog.tool("first-framework", {}).value});
-  const Request request(catalog, asked, "");
-  const Answer answer = request.resolve_afresh();
-  if (const auto* refusal = std::get_if<Refusal>(&answer)) {
-    print_refusal(*refusal, json, Stream::Errors);
+  require_absent(path, arguments, "pass --force to replace it, or -o FILE to write another");
+  const Catalog catalog = current_catalog();
+  ProjectFile project =
+      arguments.has("from") ? read_project_file(arguments.value("from"), catalog) : ProjectFile();
+  const Request request(catalog, with_defaults(arguments, project, catalog), "");
+  const auto [adoption, profile, result] = attempt_adoptions(request, project, catalog);
+  if (const auto* conflict = std::get_if<Conflict>(&result)) {
+    print_refusal({*conflict, find_repairs(catalog, profile, *conflict), ""}, json, Stream::Errors);
     return ExitStatus::No;
   }
-  const Lock& lock = std::get<Lock>(answer);
+  const Lock lock = request.with_host_warnings(std::get<Lock>(result));
   const Stack& stack = lock.stacks.front();
-  Overrides flags = request.overrides();
-  if (request.profile().frameworks.front().versions.is_any()) {
-    // Pinned, so that the profile does not move to another release with the catalog.
-    const LockedFramework& framework = stack.frameworks.front();
-    first_where(flags, [](const Override& flag) { return flag.flag == "framework"; })->values = {
-        fmt::format("{}=={}", framework.name, framework.version.text())};
+  if (adoption.is_new) {
+    project.left.push_back(
+        {{project.path.string()},
+         fmt::format("{} {} its packages, without the lines that choose a framework's build",
+                     adoption.requirements.string(), path == "-" ? "would hold" : "holds"),
+         ""});
   }
-  const std::string text = profile_text(flags, request.host_warnings());
+  const std::string text =
+      profile_text(with_releases(request.overrides(), profile, stack), request.host_warnings(), project,
+                   adoption.pip, way_from(path, adoption.requirements));
   if (path != "-") {
+    if (adoption.is_new) {
+      require_absent(adoption.requirements, arguments, "pass --force to replace it");
+      write_file(adoption.requirements,
+                 std::string(trim(join(texts_of(adoption.lines, &Node::text), "\n"))) + "\n");
+    }
     write_file(path, text);
   }
+  const Strings notes = texts_of(project.left, left_text);
   if (json) {
-    print_json(true, answer_fields(lock).set("file", path == "-" ? Node() : Node(path)).set("text", text));
+    print_json(true, answer_fields(lock)
+                         .set("file", path == "-" ? Node() : Node(path))
+                         .set("text", text)
+                         .set("notes", notes));
     return ExitStatus::Done;
   }
   print(Stream::Output, path == "-" ? text : fmt::format("Wrote {}: {}\n", path, summary_of(stack)));
   print(Stream::Errors, warnings_text(Stream::Errors, stack.warnings));
+  std::for_each(notes.begin(), notes.end(), print_note);
   return ExitStatus::Done;
 }
 
 }  // namespace
 
 Command init_command() {
-  return {.name = "init",
-          .summary = "write a first profile for this machine",
-          .description =
-              "Writes cudaplan.yaml with this machine's system, GPUs and driver, the newest release of the\n"
-              "framework (default: PyTorch) that fits them, and comments on the other keys.\n"
-              "When nothing fits it writes nothing, offers repairs and exits 1.\n",
-          .flags = with_profile_flags({{"output", "FILE", "write this file; '-' prints the profile", 'o'},
-                                       {"force", "", "replace a file that exists"}}),
-          .examples = {{"init -o first.yaml", "a PyTorch profile for this machine"},
-                       {"init --framework tensorflow --host nvidia-smi.txt -o -",
-                        "print one for the machine that a colleague described"}},
-          .run = run_init};
+  return {
+      .name = "init",
+      .summary = "write a first profile, for this machine or from a project's files",
+      .description =
+          "Writes cudaplan.yaml with this machine's system, GPUs and driver, the newest release of the\n"
+          "framework (default: PyTorch) that fits them, and comments on the other keys.\n"
+          "With --from, the frameworks, versions and packages are those that the file names.\n"
+          "When nothing fits it writes nothing, offers repairs and exits 1.\n",
+      .flags = with_profile_flags({{"from", "FILE", "a requirements.txt, pyproject.toml or environment.yml"},
+                                   {"output", "FILE", "write this file; '-' prints the profile", 'o'},
+                                   {"force", "", "replace a file that exists"}}),
+      .examples = {{"init -o first.yaml", "a PyTorch profile for this machine"},
+                   {"init --framework tensorflow --host nvidia-smi.txt -o -",
+                    "print one for the machine that a colleague described"}},
+      .run = run_init};
 }
 
 }  // namespace cudaplan

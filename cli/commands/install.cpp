@@ -7,6 +7,7 @@
 #include "install/reuse.hpp"
 #include "install/stack_install.hpp"
 #include "install_report.hpp"
+#include "model/catalog_store.hpp"
 #include "output.hpp"
 #include "request.hpp"
 #include "system_request.hpp"
@@ -37,15 +38,7 @@ Source named_source(const Arguments& arguments, const std::string& flag) {
     throw InputError({"--" + flag}, "there is no file that can be read at " + in_quotes(source.location),
                      "check the path; an address starts with https://");
   }
-  if (arguments.has("sha256")) {
-    const std::string sum =
-        capture(R"(\A(?:sha256:)?([0-9a-f]{64})\z)", lower(trim(arguments.value("sha256"))));
-    if (sum.empty()) {
-      throw InputError({"--sha256"}, in_quotes(arguments.value("sha256")) + " is not a SHA-256 sum",
-                       "give the 64 hexadecimal digits that sha256sum prints");
-    }
-    source.checksum = "sha256:" + sum;
-  }
+  source.checksum = named_checksum(arguments);
   return source;
 }
 
@@ -119,7 +112,7 @@ ExitStatus run_repair(Workshop& workshop, const Arguments& arguments) {
 }
 
 ExitStatus run_install(const Arguments& arguments) {
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   Workshop workshop(catalog);
   prepare(workshop, arguments);
   require_system_for_its_flags(arguments);

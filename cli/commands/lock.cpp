@@ -1,17 +1,50 @@
 #include <fmt/core.h>
 
+#include "document/quote.hpp"
+#include "model/catalog_store.hpp"
+#include "model/lock_changes.hpp"
 #include "model/lock_format.hpp"
 #include "output.hpp"
+#include "pin/pins.hpp"
 #include "render/values.hpp"
 #include "request.hpp"
 
 namespace cudaplan {
 namespace {
 
-void report(const Lock& lock, const Path& path, const char* state, bool json) {
+std::string pins_text(const Pins& pins) {
+  return fmt::format("    {} and {}{}\n", counted(pins.python.size(), "Python package"),
+                     counted(pins.conda.size(), "conda build"),
+                     pins.image_digest.empty() ? "" : ", and the base image's digest");
+}
+
+std::string changes_text(const std::vector<LockChange>& changes) {
+  std::vector<Strings> rows;
+  rows.reserve(changes.size());
+  for (const LockChange& change : changes) {
+    rows.push_back({"  " + change.platform, change.name,
+                    fmt::format("{} -> {}", change.from.empty() ? "none" : change.from,
+                                change.to.empty() ? "none" : change.to)});
+  }
+  return rows.empty() ? "" : "What moves:\n" + table_text(rows);
+}
+
+void report(const Lock& lock, const Path& path, const char* state, bool json,
+            const std::vector<LockChange>& changes = {}) {
+  const bool is_pinned = lock.stacks.front().pins.has_value();
   if (json) {
-    print_json(true,
-               answer_fields(lock).set("lock", path.string()).set("state", state).set("floats", lock.floats));
+    const auto change = [](const LockChange& one) {
+      return Node::map({{"platform", one.platform},
+                        {"name", one.name},
+                        {"from", or_null(one.from)},
+                        {"to", or_null(one.to)}});
+    };
+    print_json(true, answer_fields(lock)
+                         .set("lock", path.string())
+                         .set("state", state)
+                         .set("floats", lock.floats)
+                         .set("pinned", is_pinned)
+                         .set("changes", Node::list(changes, change)));
     return;
   }
   std::string text = fmt::format("{}: {}\n", path.string(), state);
@@ -19,31 +52,41 @@ void report(const Lock& lock, const Path& path, const char* state, bool json) {
   for (const Stack& stack : lock.stacks) {
     if (!stack.derived) {
       text += fmt::format("  {}: {}\n", stack.platform.text(), summary_of(stack));
+      text += stack.pins ? pins_text(*stack.pins) : "";
       for (const Warning& warning : stack.warnings) {
         add_unique(warnings, warning);
       }
     }
   }
   print(Stream::Errors, warnings_text(Stream::Errors, warnings));
-  text += "This offline lock pins what the catalog knows. These still float:\n  - " +
-          join(lock.floats, "\n  - ") + "\n";
+  text += changes_text(changes);
+  if (!lock.floats.empty()) {
+    text += fmt::format("{}These still float:\n  - {}\n",
+                        is_pinned ? "" : "This offline lock pins what the catalog knows. ",
+                        join(lock.floats, "\n  - "));
+  }
   print(Stream::Output, text);
 }
 
-ExitStatus check(const Request& request, bool json) {
-  const auto lock = request.stored_lock();
+Lock required_lock(const Request& request) {
+  auto lock = request.stored_lock();
   if (!lock) {
     throw Declined(
         "lock-missing",
-        {{request.lock_path().string()}, "there is no lock", "run 'cudaplan lock --offline' on the profile"});
+        {{request.lock_path().string()}, "there is no lock", "run 'cudaplan lock' on the profile"});
   }
-  request.require_fresh(*lock);
-  if (!request.flag_texts().empty() && request.flag_texts() != lock->flags) {
+  return std::move(*lock);
+}
+
+ExitStatus check(const Request& request, bool json) {
+  const Lock lock = required_lock(request);
+  request.require_fresh(lock);
+  if (!request.flag_texts().empty() && request.flag_texts() != lock.flags) {
     throw Declined("lock-stale", {{request.lock_path().string()},
                                   "the lock was written with other flags",
-                                  "run 'cudaplan lock --offline' with these flags"});
+                                  "run 'cudaplan lock' with these flags"});
   }
-  report(*lock, request.lock_path(), "up to date", json);
+  report(lock, request.lock_path(), "up to date", json);
   return ExitStatus::Done;
 }
 
@@ -55,62 +98,103 @@ Path path_for(const Request& request, const Lock& lock) {
              : request.lock_path();
 }
 
+bool lacks_pins(const Lock& lock, const Arguments& arguments) {
+  const auto lacks = [&](const Stack& stack) {
+    return !stack.pins ||
+           (stack.for_container && stack.pins->image_digest.empty() && !arguments.has("no-image"));
+  };
+  return !arguments.has("offline") && first_where(lock.stacks, lacks) != nullptr;
+}
+
+void require_upgradable(const Request& request, const Arguments& arguments) {
+  if (arguments.has("yes") && !arguments.has("upgrade")) {
+    throw InputError({"--yes"}, "it only confirms an upgrade", "add --upgrade, or leave it out");
+  }
+  if (!arguments.has("upgrade")) {
+    return;
+  }
+  if (arguments.has("check")) {
+    throw InputError({"--upgrade"}, "it cannot be combined with --check",
+                     "without --yes it writes nothing either");
+  }
+  if (const Lock lock = required_lock(request); !lock.flags.empty() && request.flag_texts().empty()) {
+    throw InputError({"--upgrade"}, "the lock was written with flags",
+                     "repeat them: " + join(texts_of(lock.flags, shell_word), " "));
+  }
+}
+
 ExitStatus run_lock(const Arguments& arguments) {
   const bool json = arguments.has("json");
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   const Request request(catalog, arguments, arguments.word(0));
   if (request.is_lock_alone()) {
     throw InputError({request.lock_path().string()}, "this is a lock, not a profile", "name the YAML file");
   }
+  require_upgradable(request, arguments);
   if (arguments.has("check")) {
     return check(request, json);
   }
-  if (!arguments.has("offline")) {
-    throw InputError({}, "this release cannot pin package hashes and image digests",
-                     "add --offline to pin the versions that the catalog knows");
-  }
-  // A fresh lock stays as it is, even when a newer catalog would answer otherwise.
-  if (const auto stored = request.stored_lock();
-      stored && request.is_fresh(*stored) && stored->flags == request.flag_texts()) {
-    report(*stored, request.lock_path(), "up to date", json);
+  const std::optional<Lock> stored = request.stored_lock();
+  const Lock* kept = stored && !arguments.has("upgrade") ? &*stored : nullptr;
+  // A fresh lock keeps its answer, even when a newer catalog would give another.
+  const bool is_fresh = kept != nullptr && request.is_fresh(*kept) && kept->flags == request.flag_texts();
+  if (is_fresh && !lacks_pins(*kept, arguments)) {
+    report(*kept, request.lock_path(), "up to date", json);
     return ExitStatus::Done;
   }
-  const Answer answer = request.resolve_afresh();
+  Answer answer = is_fresh ? Answer(*kept) : request.resolve_afresh(kept);
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {
     print_refusal(*refusal, json, Stream::Output);
     return ExitStatus::No;
   }
-  const Lock& lock = std::get<Lock>(answer);
+  Lock lock = std::get<Lock>(std::move(answer));
+  if (!arguments.has("offline")) {
+    Workshop workshop(catalog);
+    lock = with_pins(lock, {request.profile(), request.folder(), !arguments.has("no-image"), kept}, workshop);
+  }
   const Path path = path_for(request, lock);
   const std::string text = write_lock(lock);
+  const std::vector<LockChange> changes = stored ? lock_changes(*stored, lock) : std::vector<LockChange>();
+  if (arguments.has("upgrade") && !arguments.has("yes")) {
+    report(lock, path, changes.empty() ? "up to date" : "not written", json, changes);
+    if (!changes.empty()) {
+      print_note("Add --yes to write this.");
+    }
+    return ExitStatus::Done;
+  }
   if (request.lock_path().empty() && file_exists(path) && read_file(path, max_lock_bytes) != text) {
     throw InputError({path.string()}, "another lock has this name",
                      "delete it, or put the request in a profile");
   }
   write_file(path, text);
-  report(lock, path, "written", json);
+  report(lock, path, "written", json, changes);
   return ExitStatus::Done;
 }
 
 }  // namespace
 
 Command lock_command() {
-  return {
-      .name = "lock",
-      .operands = "[PROFILE]",
-      .most_words = 1,
-      .summary = "record the answer, so that it stays the same",
-      .description =
-          "Writes X.lock beside the profile X.yaml. Every other command then uses that answer, and exits 1\n"
-          "once the profile has changed. A lock that is up to date is left alone; delete it to resolve "
-          "again.\n"
-          "With flags and no file, the lock is named after the release, and can be given as PROFILE.\n",
-      .flags =
-          with_profile_flags({{"offline", "", "pin what the catalog knows, and list what floats (required)"},
-                              {"check", "", "write nothing; exit 1 when the lock is stale or missing"}}),
-      .examples = {{"lock cudaplan.yaml --offline", "write cudaplan.lock, to commit with the project"},
-                   {"lock --check", "in CI: is the lock still the profile's?"}},
-      .run = run_lock};
+  return {.name = "lock",
+          .operands = "[PROFILE]",
+          .most_words = 1,
+          .summary = "pin every package, so that the environment stays the same",
+          .description =
+              "Writes X.lock beside the profile X.yaml: the resolved stack, each Python package with its "
+              "hashes,\n"
+              "each conda build, and the base image's digest. Every other command then uses it, and exits 1 "
+              "once\n"
+              "the profile has changed. Locking again moves only what must move.\n"
+              "With flags and no file, the lock is named after the release, and can be given as PROFILE.\n",
+          .flags = with_profile_flags(
+              {{"offline", "", "use no network: pin what the catalog knows, and list what floats"},
+               {"no-image", "", "leave the base image's digest open, and ask no container registry"},
+               {"upgrade", "", "resolve afresh, and show what would move"},
+               {"yes", "", "with --upgrade, write the result"},
+               {"check", "", "write nothing; exit 1 when the lock is stale or missing"}}),
+          .examples = {{"lock cudaplan.yaml --offline", "write cudaplan.lock with no network"},
+                       {"lock --upgrade --offline", "would today's catalog answer otherwise?"},
+                       {"lock --check", "in CI: is the lock still the profile's?"}},
+          .run = run_lock};
 }
 
 }  // namespace cudaplan

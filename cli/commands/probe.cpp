@@ -1,5 +1,6 @@
 #include "host_report.hpp"
 #include "host_source.hpp"
+#include "model/catalog_store.hpp"
 #include "model/host_format.hpp"
 #include "model/redact.hpp"
 #include "output.hpp"
@@ -9,7 +10,7 @@ namespace cudaplan {
 namespace {
 
 ExitStatus run_probe(const Arguments& arguments) {
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   HostFacts host = gather_host(arguments, catalog, ProbeDepth::Everything);
   if (arguments.has("redact")) {
     host = Redactor(host, Machine().variable(on_windows ? "USERNAME" : "USER")).facts(host);

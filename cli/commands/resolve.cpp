@@ -1,5 +1,6 @@
 #include "check_report.hpp"
 #include "diagnose/knowledge.hpp"
+#include "model/catalog_store.hpp"
 #include "output.hpp"
 #include "request.hpp"
 
@@ -11,17 +12,20 @@ Node wsl2_steps(const Request& request, const Stack& stack) {
   if (request.profile().targets.front().kind() != OsKind::Wsl2 || !stack.driver) {
     return {};
   }
-  const LockedFramework& framework = stack.frameworks.front();
-  const Situation situation{{},
-                            {{"driver_version", {stack.driver->recommended.text()}},
-                             {"framework", {framework.name + "==" + framework.version.text()}}}};
+  Strings frameworks;  // The step's own words have the first flag.
+  for (const LockedFramework& framework : stack.frameworks) {
+    append(frameworks, frameworks.empty() ? Strings() : Strings{"--framework"});
+    frameworks.push_back(framework.name + "==" + framework.version.text());
+  }
+  const Situation situation{
+      {}, {{"driver_version", {stack.driver->recommended.text()}}, {"framework", frameworks}}};
   const Knowledge knowledge;
   return Node::map({{"windows", knowledge.fix("@wsl2-windows-side", situation)},
                     {"linux", knowledge.fix("@wsl2-linux-side", situation)}});
 }
 
 ExitStatus run_resolve(const Arguments& arguments) {
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   const Request request(catalog, arguments, arguments.word(0));
   const Answer answer = request.answer();
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {

@@ -2,6 +2,7 @@
 
 #include "install/prefix.hpp"
 #include "install/steps.hpp"
+#include "model/catalog_store.hpp"
 #include "output.hpp"
 #include "probe/windows.hpp"
 #include "provide/system.hpp"
@@ -70,7 +71,7 @@ ExitStatus run_uninstall(const Arguments& arguments) {
     return undo_windows_system(arguments);
   }
   if (arguments.has("system")) {
-    const Catalog catalog;
+    const Catalog catalog = current_catalog();
     const SystemRequest request{.target = {.arch = from_name<Arch>(Machine().processor())}};
     return run_system_script(plan_system(catalog, request), arguments, {"--undo"});
   }

@@ -7,6 +7,7 @@
 #include "host_source.hpp"
 #include "inspect/image.hpp"
 #include "inspect/observe.hpp"
+#include "model/catalog_store.hpp"
 #include "model/host_identity.hpp"
 #include "model/names.hpp"
 #include "output.hpp"
@@ -35,13 +36,45 @@ Profile expected_profile(const Catalog& catalog, const Arguments& arguments) {
     return pinned_to(request.profile(),
                      arguments.has("image") && for_image != nullptr ? *for_image : host_stack(*lock));
   }
-  Profile profile = request.profile();
-  const std::string variant = profile.frameworks.empty() ? "" : profile.frameworks.front().variant;
-  profile.cpu_only |= variant == "cpu";
-  if (const auto cuda = find_match(R"(^cu(\d+)(\d)$)", variant)) {
-    profile.cuda = Range::of(join(*cuda, "."));
+  return request.profile();
+}
+
+/// What is expected of one of the profile's frameworks, with what its build's name says.
+Expectation expected_of(Expectation expected, size_t index) {
+  Profile& profile = expected.profile;
+  if (profile.frameworks.empty()) {
+    return expected;
   }
-  return profile;
+  expected.checked_apart = texts_of(profile.frameworks, &FrameworkRequest::name);
+  profile.frameworks = {FrameworkRequest(profile.frameworks[index])};
+  const std::string& variant = profile.frameworks.front().variant;
+  profile.cpu_only |= variant == "cpu";
+  if (const auto cuda = find_match(R"(^cu(?:(1\d)|(\d+)(\d))$)", variant)) {
+    profile.cuda = Range::of(cuda->front().empty() ? cuda->at(1) + "." + cuda->at(2) : cuda->front());
+  }
+  return expected;
+}
+
+/// With several frameworks, each check's id starts with its framework's name.
+ValidationReport validate_environment(const Catalog& catalog, const Path& folder, const Expectation& all,
+                                      const HostFacts& host, Duration limit) {
+  ValidationReport report{.libraries = Node::list()};
+  const size_t count = all.profile.frameworks.size();
+  for (size_t i = 0; i < std::max<size_t>(count, 1); ++i) {
+    const Expectation expected = expected_of(all, i);
+    const Observation seen = observe(catalog, folder, expected, limit);
+    const std::string own = count > 1 ? all.profile.frameworks[i].name + "." : "";
+    for (Check check : validate(catalog, seen, expected, host)) {
+      check.id = own + check.id;
+      check.blocked_by.insert(0, check.blocked_by.empty() ? "" : own);
+      report.checks.push_back(std::move(check));
+    }
+    append(report.libraries.items, library_fields(seen.libraries).items);
+    report.subject = folder.empty() && seen.python.version ? seen.python.prefix : folder.string();
+  }
+  std::stable_sort(report.checks.begin(), report.checks.end(),
+                   [](const Check& a, const Check& b) { return a.status < b.status; });
+  return report;
 }
 
 /// --gpu alone, or else the profile's GPUs and the host's.
@@ -86,7 +119,7 @@ Strings inner_arguments(const Catalog& catalog, const Arguments& arguments, cons
                 "--cuda=" + (profile.cpu_only ? "none" : as_flag(profile.cuda)),
                 "--cudnn=" + as_flag(profile.cudnn)};
   for (const FrameworkRequest& framework : profile.frameworks) {
-    words.push_back(fmt::format("--framework={} {}", framework.name, framework.versions.text()));
+    words.push_back("--framework=" + framework_text(framework));
   }
   for (const Gpu& gpu : expected.gpus) {
     const bool is_listed = !gpus_named(catalog, gpu.name).empty() && !gpu.name.starts_with("sm_");
@@ -149,7 +182,7 @@ ValidationReport validate_image(const Catalog& catalog, const Arguments& argumen
 }
 
 ExitStatus run_validate(const Arguments& arguments) {
-  const Catalog catalog;
+  const Catalog catalog = current_catalog();
   const std::string junit = arguments.value("junit");
   if (junit == "-" && arguments.has("json")) {
     throw InputError({"--junit"}, "--json takes standard output too", "name a file");
@@ -171,10 +204,7 @@ ExitStatus run_validate(const Arguments& arguments) {
   if (arguments.has("image")) {
     report = validate_image(catalog, arguments, expected, host, limit);
   } else {
-    const Path folder = chosen_environment(arguments);
-    const Observation seen = observe(catalog, folder, expected, limit);
-    report = {folder.empty() && seen.python.version ? seen.python.prefix : folder.string(), false,
-              validate(catalog, seen, expected, host), library_fields(seen.libraries)};
+    report = validate_environment(catalog, chosen_environment(arguments), expected, host, limit);
   }
   if (arguments.has("junit") && junit != "-") {
     write_file(junit, validation_junit(report));

@@ -25,7 +25,7 @@ void add_host_proofs(Proofs& proofs, const Catalog& catalog, const HostFacts& ho
     proofs.emplace("gpu-memory-held", held);
   }
   const auto needed =
-      stack && !stack->libraries.empty() ? std::optional(oldest_cudnn(catalog, *stack)) : std::nullopt;
+      stack && stack->opens_cudnn() ? std::optional(oldest_cudnn(catalog, *stack)) : std::nullopt;
   for (const Cudnn& cudnn : needed ? host.cudnn : std::vector<Cudnn>()) {
     if (cudnn.active != false && cudnn.version && cudnn.version->size() > 1 && needed &&
         cudnn.version->same_major(*needed) && *cudnn.version < needed->series()) {

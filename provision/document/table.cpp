@@ -37,7 +37,7 @@ void read_table(std::string_view text, const std::string& origin,
       if (cells.size() != header.size()) {
         throw std::invalid_argument(fmt::format("{} cells under {} columns", cells.size(), header.size()));
       }
-      visit(Row(header, std::move(cells)));
+      visit(Row(header, std::move(cells), number));
     } catch (const std::invalid_argument& error) {
       throw InputError({origin, number}, error.what(), "correct the row");
     }

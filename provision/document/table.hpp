@@ -13,7 +13,11 @@ namespace cudaplan {
 class Row {
  public:
   using Cells = std::vector<std::string_view>;
-  Row(const Cells& header, Cells cells) : header_(header), cells_(std::move(cells)) {}
+  Row(const Cells& header, Cells cells, int line) : header_(header), cells_(std::move(cells)), line_(line) {}
+
+  [[nodiscard]] const Cells& header() const { return header_; }
+  [[nodiscard]] const Cells& cells() const { return cells_; }
+  [[nodiscard]] int line() const { return line_; }
 
   /// The cell as written. Throws std::invalid_argument when the table has no such column.
   [[nodiscard]] std::string_view cell(std::string_view column) const;
@@ -25,6 +29,7 @@ class Row {
  private:
   const Cells& header_;
   Cells cells_;
+  int line_;
 };
 
 /// Visits each row. Lines that start with '#' are comments, and the first other line names the columns.

@@ -148,7 +148,7 @@ std::vector<CacheEntry> Cache::entries() {
     }
   }
   for (const auto& [kind, name] :
-       {std::pair("conda", "micromamba's packages"), {"scratch", "a bundle's files"}}) {
+       {std::pair("conda", "micromamba's packages"), {"tools", "uv"}, {"scratch", "a bundle's files"}}) {
     if (!names_in(own / kind).empty()) {
       add(kind, own / kind, name);
     }

@@ -136,7 +136,7 @@ HttpResult judge(CURLcode code, Transfer& transfer, const std::string& detail, l
   if (status >= 400) {
     const bool passes = has(std::array{408L, 429L, 500L, 502L, 503L, 504L}, status);
     return {passes ? End::Broken : End::Failed, status, fmt::format("the server answered {}", status),
-            retry_after(transfer.headers["retry-after"])};
+            retry_after(transfer.headers["retry-after"]), transfer.headers["www-authenticate"]};
   }
   switch (code) {
     case CURLE_OK:
@@ -199,12 +199,16 @@ HttpResult http_get(const HttpRequest& request, const std::function<void(const H
   set(CURLOPT_XFERINFOFUNCTION, should_stop);
   set(CURLOPT_XFERINFODATA, &transfer);
   trust_authorities(handle.get());
-  std::string condition = "If-Range: " + request.validator;
-  curl_slist headers{condition.data(), nullptr};
+  Strings headers = request.headers;
   if (request.from > 0) {
     set(CURLOPT_RANGE, fmt::format("{}-", request.from).c_str());
-    set(CURLOPT_HTTPHEADER, request.validator.empty() ? nullptr : &headers);
+    append(headers, request.validator.empty() ? Strings() : Strings{"If-Range: " + request.validator});
   }
+  std::vector<curl_slist> list(headers.size());
+  for (size_t i = 0; i < list.size(); ++i) {
+    list[i] = {headers[i].data(), i + 1 < list.size() ? &list[i + 1] : nullptr};
+  }
+  set(CURLOPT_HTTPHEADER, list.empty() ? nullptr : list.data());
   const CURLcode code = curl().perform(handle.get());
   if (transfer.fault) {
     std::rethrow_exception(transfer.fault);

@@ -16,6 +16,7 @@ struct HttpRequest {
   Bytes from = 0;
   std::string validator;  // Of the earlier bytes. A file that has changed since is sent from its start.
   Duration stall_limit{};
+  Strings headers;
 };
 
 /// The headers of an answer that carries the file.
@@ -34,6 +35,7 @@ struct HttpResult {
   long status = 0;
   std::string error;
   Duration retry_after{};
+  std::string challenge;  // How the server wants to be asked, after a 401.
 };
 
 /// An error page reaches neither function. What they throw ends the transfer, and is thrown again.

@@ -89,9 +89,13 @@ const Build* find_build(const Catalog& catalog, const Observation& seen) {
   const auto builds = catalog.builds(*seen.framework);
   const auto& cuda = seen.behaviour.built_cuda;
   const Platform platform{seen.os, seen.arch};
+  const auto is_right_kind = [&](const Build& build) {
+    const bool for_gpu = build.delivery != Delivery::Cpu;
+    return seen.behaviour.for_gpu.value_or(for_gpu) == for_gpu;
+  };
   return first_where(builds, [&](const Build& build) {
     return !seen.package.by_conda && build.platform == platform && build.package == seen.package.pinned() &&
-           (!cuda || cuda->same_series(build.cuda));
+           (!cuda || cuda->same_series(build.cuda)) && is_right_kind(build);
   });
 }
 

@@ -90,7 +90,7 @@ class Packer {
   void add_conda() {
     workshop_.progress.say(fmt::format("Gather {} with micromamba", join(plan_.conda, " ")));
     const Conda conda(workshop_, plan_.stack, root_, true);
-    conda.create(root_ / "env", plan_.conda,
+    conda.create(root_ / "env", conda_arguments(plan_),
                  order_.glibc ? Strings{"CONDA_OVERRIDE_GLIBC=" + order_.glibc->text()} : Strings());
     add("micromamba", OpenFile::to_read(conda.program()));
     bundle_.conda = conda.file_names(root_ / "env");
@@ -145,7 +145,7 @@ class Packer {
 }  // namespace
 
 Scratch::Scratch(Workshop& workshop)
-    : claim_(workshop.cache().claim("scratch", "a bundle")),
+    : claim_(workshop.cache().claim("scratch", "a bundle or a lock")),
       folder_(workshop.cache().own("scratch") / "bundle") {
   remove_tree(folder_);
   make_folders(folder_);

@@ -27,8 +27,8 @@ bool needs_only_glibc(const Path& program) {
   return elf && first_where(elf->needed, is_foreign) == nullptr;
 }
 
-std::string answer_of(const Strings& command) {
-  const Outcome outcome = run_process(command, solve_limit);
+std::string answer_of(const Strings& command, const Strings& variables = {}) {
+  const Outcome outcome = run_process(command, solve_limit, variables);
   if (!outcome.succeeded()) {
     throw WorkError("micromamba failed: " + printable(outcome.errors + " " + outcome.output).substr(0, 1000));
   }
@@ -118,14 +118,27 @@ void Conda::create_from(const Path& environment, const std::vector<Path>& files)
   create(environment, {"--offline", "--no-rc", "--file", list}, {"CONDA_PKGS_DIRS"});
 }
 
-void Conda::create_only(const Path& environment, const Strings& packages, std::string_view part) const {
-  Strings command = create_command(environment, packages);
+std::vector<CondaPackage> Conda::solve(const Path& environment, const Strings& words,
+                                       const Strings& variables) const {
+  Strings command = create_command(environment, words);
   append(command, {"--dry-run", "--json"});
-  const Node solution = json_or_null(answer_of(command));
-  Strings chosen{"--no-deps"};
+  const Node solution = json_or_null(answer_of(command, variables));
+  std::vector<CondaPackage> packages;
   for (const Node& package : solution["actions"]["LINK"].items) {
-    if (contains(package["name"].text, part)) {
-      chosen.push_back(join({package["name"].text, package["version"].text, package["build"].text}, "="));
+    packages.push_back(
+        {package["name"].text, package["version"].text, package["build"].text, package["depends"].texts()});
+  }
+  if (packages.empty()) {
+    throw WorkError("micromamba named no packages for " + listed(words));
+  }
+  return packages;
+}
+
+void Conda::create_only(const Path& environment, const Strings& packages, std::string_view part) const {
+  Strings chosen{"--no-deps"};
+  for (const CondaPackage& package : solve(environment, packages)) {
+    if (contains(package.name, part)) {
+      chosen.push_back(package.spec());
     }
   }
   create(environment, chosen);

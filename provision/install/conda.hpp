@@ -5,6 +5,15 @@
 
 namespace cudaplan {
 
+struct CondaPackage {
+  std::string name;
+  std::string version;
+  std::string build;
+  Strings depends;
+
+  [[nodiscard]] std::string spec() const { return join({name, version, build}, "="); }
+};
+
 /// micromamba, with the stack's channel or the site's copy of it.
 class Conda {
  public:
@@ -19,6 +28,9 @@ class Conda {
 
   /// `variables` are as in Job.
   void create(const Path& environment, const Strings& packages, const Strings& variables = {}) const;
+  /// What `create` would install there. `words` are packages and options.
+  [[nodiscard]] std::vector<CondaPackage> solve(const Path& environment, const Strings& words,
+                                                const Strings& variables = {}) const;
   /// From package files alone, in their order, with no network.
   void create_from(const Path& environment, const std::vector<Path>& files) const;
   /// Only those packages of the solution whose names contain `part`.

@@ -60,21 +60,42 @@ Strings Pip::requirements(bool with_project) const {
   return words;
 }
 
+Strings Pip::locked_requirements() const {
+  write_file(root_ / "locked.txt", join(plan_.locked, "\n") + "\n");
+  Strings words{"--prefer-binary", "--require-hashes", "--no-deps", "--requirement", root_ / "locked.txt"};
+  append(words, plan_.index ? Strings{"--extra-index-url", index_url(plan_)} : Strings());
+  return words;
+}
+
+Strings Pip::unhashed_requirements() const {
+  Strings words{"--no-deps"};
+  append(words, plan_.unhashed);
+  return words;
+}
+
 void Pip::install_framework() const {
   if (!plan_.index_only.empty()) {
     run_pip({command(install_verb(), from_own_index())});
   }
-  run_pip({command(install_verb(), requirements(false))});
+  run_pip({command(install_verb(), plan_.stack.pins ? locked_requirements() : requirements(false))});
 }
 
 void Pip::install_project(const Path& project) const {
-  Job job = activated_job(root_, command(install_verb(), requirements(true)));
+  Job job = activated_job(
+      root_, command(install_verb(), plan_.stack.pins ? unhashed_requirements() : requirements(true)));
   job.folder = project;
   run_pip(job);
 }
 
 void Pip::gather_wheels(const Path& project, const Path& folder) const {
   const Strings verb{"wheel", "--wheel-dir", folder};
+  if (plan_.stack.pins) {
+    run_pip({command(verb, locked_requirements()), project});
+    if (!plan_.unhashed.empty()) {
+      run_pip({command(verb, unhashed_requirements()), project});
+    }
+    return;
+  }
   if (!plan_.index_only.empty()) {
     run_pip({command(verb, from_own_index())});
   }

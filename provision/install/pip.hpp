@@ -24,6 +24,8 @@ class Pip {
   /// `verb` is pip's, with its options.
   [[nodiscard]] Strings command(const Strings& verb, const Strings& more) const;
   [[nodiscard]] Strings from_own_index() const;
+  [[nodiscard]] Strings locked_requirements() const;
+  [[nodiscard]] Strings unhashed_requirements() const;
   [[nodiscard]] Strings requirements(bool with_project) const;
 
   const Plan& plan_;

@@ -158,6 +158,7 @@ class Repairer {
           "pass --cuda-source conda or archives, or a cuDNN of your own with --archive");
     }
     stack->nvcc.reset();
+    stack->pins.reset();
     stack->cuda = lacks_cuda ? stack->cuda : std::nullopt;
     stack->cudnn = lacks_cudnn ? stack->cudnn : std::nullopt;
     plan_ = make_plan({}, *stack);
@@ -322,14 +323,27 @@ InstalledFramework installed_framework(const Catalog& catalog, const Environment
 InstallReport repair_environment(Workshop& workshop, const RepairOrder& order) {
   const LockedFramework& framework = order.stack.frameworks.front();
   const Distribution& distribution = order.installed.distribution;
-  if (Version::parse(split(distribution.version, '+').front()) != framework.version) {
+  if (order.stack.frameworks.size() > 1) {
+    throw cannot_repair("the lock has several frameworks, and a repair serves one",
+                        "build the environment with --prefix, or leave out the profile");
+  }
+  if (order.stack.has_trait("headers") || order.stack.has_trait("plain-names")) {
+    throw cannot_repair(framework.title + " needs more than libraries that are loaded before it",
+                        "build a new environment with --prefix");
+  }
+  if (Version::parse(capture(R"(^([\d.]*\d))", distribution.version)) != framework.version) {
     throw cannot_repair(fmt::format("the environment has {} {}, and the lock {}", distribution.name,
                                     distribution.version, framework.package),
                         "leave out the profile, or pass --no-lock");
   }
   const bool is_gpu_package = distribution.name == Requirement::of(framework.package).name ||
                               has(order.installed.framework->aliases, distribution.name);
-  if (!is_gpu_package || framework.delivery == Delivery::Cpu) {
+  // JAX is for CUDA by a plugin of its own.
+  const auto is_absent = [&](const std::string& pinned) {
+    return contains(pinned, "-plugin==") && order.environment.find(Requirement::of(pinned).name) == nullptr;
+  };
+  if (!is_gpu_package || framework.delivery == Delivery::Cpu ||
+      first_where(order.stack.pip, is_absent) != nullptr) {
     throw not_for_cuda(distribution);
   }
   return framework.delivery == Delivery::Carried ? check_carried(order) : Repairer(workshop, order).run();

@@ -17,7 +17,7 @@ bool is_complete(const Toolkit& toolkit, const Stack& stack) {
   const auto is_missing = [&](const std::string& library) {
     return !contains(library, "cudnn") && !file_exists(folders.front() + "/" + library);
   };
-  const bool compiles = stack.nvcc || has(stack.frameworks.front().traits, "ptxas");
+  const bool compiles = stack.nvcc || stack.has_trait("ptxas") || stack.has_trait("headers");
   const bool is_condas = on_windows && toolkit.path.ends_with("/Library");
   return toolkit.version && !is_condas && !folders.empty() &&
          first_where(stack.libraries, is_missing) == nullptr &&
@@ -71,13 +71,13 @@ std::optional<Stack> restacked(const Catalog& catalog, Profile profile, const St
   if (!agrees(profile.cuda, cuda) || !agrees(profile.cudnn, cudnn)) {
     return std::nullopt;
   }
-  const LockedFramework& framework = stack.frameworks.front();
-  profile.frameworks.front().versions = Range::of(framework.version.text());
-  profile.python = Range::of(stack.python.text());
+  profile = held_to(profile, stack);
   profile.cuda_source = source;
   profile.cuda = cuda.is_any() ? profile.cuda : cuda;
   profile.cudnn = cudnn.is_any() ? profile.cudnn : cudnn;
-  std::erase_if(profile.targets, [&](const Target& target) { return target.platform() != stack.platform; });
+  const auto builds = [](const Stack& one) {
+    return texts_of(one.frameworks, [](const LockedFramework& own) { return own.package + own.variant; });
+  };
   const auto result = resolve_stacks(catalog, profile);
   const auto* stacks = std::get_if<std::vector<Stack>>(&result);
   const auto is_worse = [&](const Warning& warning) {
@@ -85,7 +85,7 @@ std::optional<Stack> restacked(const Catalog& catalog, Profile profile, const St
                warning.code) &&
            !has(texts_of(stack.warnings, &Warning::code), warning.code);
   };
-  if (stacks == nullptr || stacks->front().frameworks.front().package != framework.package ||
+  if (stacks == nullptr || builds(stacks->front()) != builds(stack) ||
       first_where(stacks->front().warnings, is_worse) != nullptr) {
     return std::nullopt;
   }
@@ -101,7 +101,7 @@ Stack on_host_toolkit(const Catalog& catalog, const Profile& profile, const Stac
     const Version cuda = toolkit.version.value_or(Version());
     std::vector<Range> pins;
     for (const Cudnn& cudnn :
-         stack.libraries.empty() ? std::vector<Cudnn>() : cudnn_for(catalog, host, cuda, toolkit.path)) {
+         !stack.opens_cudnn() ? std::vector<Cudnn>() : cudnn_for(catalog, host, cuda, toolkit.path)) {
       pins.push_back(Range::of(cudnn.version.value_or(Version()).text()));
     }
     pins.emplace_back();

@@ -113,20 +113,20 @@ class StackBuilder {
  private:
   [[nodiscard]] std::string activation(const Path& root) const {
     const Version strict = Version::of(workshop_.catalog.tool("execstack-glibc", stack_.platform).value);
-    const bool execstack =
-        has(stack_.frameworks.front().traits, "execstack") && order_.host.os.glibc >= strict;
+    const bool execstack = stack_.has_trait("execstack") && order_.host.os.glibc >= strict;
     return render_activation({report_.what, plan_.paths, plan_.variables, true, execstack}, root.string());
   }
 
   /// A stack is never changed in place, so all that bears on it names its folder.
   [[nodiscard]] std::string make_key() const {
     Strings lines = nvidia_key(plan_, order_.reused);
-    for (const Strings& more : {plan_.conda, plan_.wheels, plan_.constraints, plan_.project.pip}) {
+    for (const Strings& more :
+         {plan_.conda, plan_.wheels, plan_.constraints, plan_.project.pip, plan_.locked, plan_.unhashed}) {
       append(lines, more);
     }
     append(lines, {plan_.index.value_or(Download()).path, activation(real_path(order_.prefix))});
-    if (order_.bundle != nullptr) {
-      return sha256(join(lines, "\n") + order_.bundle->sum);
+    if (order_.bundle != nullptr || stack_.pins) {
+      return sha256(join(lines, "\n") + (order_.bundle == nullptr ? "" : order_.bundle->sum));
     }
     for (const Strings& files : {plan_.project.requirements, plan_.project.included}) {
       for (const std::string& file : files) {
@@ -141,7 +141,7 @@ class StackBuilder {
     if (order_.bundle != nullptr) {
       conda.create_from(root / "env", order_.bundle->conda_files());
     } else {
-      conda.create(root / "env", plan_.conda);
+      conda.create(root / "env", conda_arguments(plan_));
     }
     if (on_windows) {  // Before pip, which needs conda's DLLs for HTTPS.
       make_folders(root / "env/Scripts");
@@ -166,6 +166,9 @@ class StackBuilder {
     if (plan_.link_libraries) {
       link_libraries(root, {"env", "cudnn"});
     }
+    if (plan_.link_plain_names) {
+      link_plain_names(root);
+    }
     if (plan_.link_headers) {
       link_headers(root);
     }
@@ -175,12 +178,17 @@ class StackBuilder {
   [[nodiscard]] std::vector<Step> make_steps() const {
     std::vector<Step> steps = nvidia_steps(workshop_, plan_, order_.reused);
     const std::string origin = order_.bundle == nullptr ? "" : ", from the bundle";
-    steps.push_back({fmt::format("Install {} with micromamba{}", join(plan_.conda, " "), origin),
+    const auto& pins = stack_.pins;
+    const std::string conda =
+        pins ? "the lock's " + counted(pins->conda.size(), "conda package") : join(plan_.conda, " ");
+    const std::string wheels =
+        pins ? "the lock's " + counted(pins->python.size(), "Python package") : join(plan_.wheels, " ");
+    steps.push_back({fmt::format("Install {} with micromamba{}", conda, origin),
                      [this](const Path& root) { add_python(root); }});
-    steps.push_back({fmt::format("Install {} with pip{}", join(plan_.wheels, " "), origin),
+    steps.push_back({fmt::format("Install {} with pip{}", wheels, origin),
                      [this](const Path& root) { add_framework(root); }});
-    Strings own = plan_.project.requirements;
-    append(own, plan_.project.pip);
+    Strings own = pins ? plan_.unhashed : plan_.project.requirements;
+    append(own, pins ? Strings() : plan_.project.pip);
     if (!own.empty() && order_.bundle == nullptr) {
       steps.push_back({"Install the project's packages: " + join(own, " "),
                        [this](const Path& root) { Pip(plan_, root).install_project(order_.project); }});
@@ -217,7 +225,7 @@ class StackBuilder {
 
   void check_build(const Path& root) {
     workshop_.progress.say("Check the result");
-    const bool imports = !has(stack_.frameworks.front().traits, "links-driver") || order_.host.driver.version;
+    const bool imports = !stack_.has_trait("links-driver") || order_.host.driver.version;
     if (!imports) {
       report_.notes.emplace_back("Not checked: the import, since this build links the driver's library.");
     }

@@ -176,6 +176,16 @@ void link_libraries(const Path& root, const Strings& folders) {
   }
 }
 
+void link_plain_names(const Path& root) {
+  for (const std::string& name : names_in(root / "cuda/lib")) {
+    if (const size_t end = name.find(".so."); end != std::string::npos) {
+      const Path plain = root / "cuda/lib" / (name.substr(0, end) + ".so");
+      try_remove(plain);
+      make_link(plain, name);
+    }
+  }
+}
+
 void link_headers(const Path& root) {
   for (const char* pattern :
        {"/site-packages/nvidia/[^/]*/include/[^/]*$", "^targets/[^/]*/include/[^/]*$"}) {

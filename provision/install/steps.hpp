@@ -40,6 +40,8 @@ void link_into(const Path& folder, const Path& file);
 
 /// Gathers the CUDA libraries, ptxas and libdevice of these folders in root/cuda.
 void link_libraries(const Path& root, const Strings& folders);
+/// Gives each library there its name without a version too.
+void link_plain_names(const Path& root);
 /// Gathers the headers of NVIDIA's wheels and conda packages in root/cuda/include.
 void link_headers(const Path& root);
 

@@ -14,7 +14,8 @@ const T* last_where(std::span<const T> rows, Predicate predicate) {
 template <typename T>
 const T& required(const T* row, std::string_view table, std::string_view key) {
   if (row == nullptr) {
-    throw std::out_of_range("the catalog's " + std::string(table) + " has no row for " + std::string(key));
+    throw std::out_of_range("the catalog's " + std::string(table) + " has no row for " + std::string(key) +
+                            "; 'cudaplan catalog verify' lists such gaps");
   }
   return *row;
 }
@@ -24,6 +25,14 @@ const T& required(const T* row, std::string_view table, std::string_view key) {
 const Framework& Catalog::framework(std::string_view name) const {
   return required(last_where(frameworks(), [&](const Framework& row) { return row.name == name; }),
                   "frameworks.tsv", name);
+}
+
+const Build* Catalog::build_at_index(const Framework& framework, std::string_view text) const {
+  return last_where(builds(framework), [&](const Build& build) {
+    const std::string url = build.index ? build.index->origin + "/" + build.index->path : "";
+    const size_t at = build.index ? text.find(url) : std::string_view::npos;
+    return at != std::string_view::npos && !made_of(text.substr(at + url.size(), 1), "");
+  });
 }
 
 const CudaRelease& Catalog::cuda(const Version& version) const {

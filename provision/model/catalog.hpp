@@ -4,11 +4,10 @@
 #include <map>
 #include <span>
 
+#include "model/catalog_overlay.hpp"
 #include "model/catalog_rows.hpp"
 
 namespace cudaplan {
-
-class Row;
 
 /// The compatibility data. A table is parsed when it is first asked for, so a run pays only for what it
 /// reads. Rows live as long as the catalog. Not safe to share between threads.
@@ -18,8 +17,19 @@ class Catalog {
   using TableSource = std::function<std::string_view(const std::string& name)>;
 
   /// The tables that are built into the binary.
-  Catalog();
-  explicit Catalog(TableSource source) : source_(std::move(source)) {}
+  static std::string_view built_in(const std::string& name);
+
+  Catalog() : Catalog(built_in) {}
+  explicit Catalog(TableSource source, std::vector<Overlay> overlays = {})
+      : source_(std::move(source)), overlays_(std::move(overlays)) {}
+
+  /// The day on which the data was last brought up to date: "2026-12-26".
+  std::string date() const;
+  /// Visits a table's rows as text.
+  void read(const std::string& table, const std::function<void(const Row&)>& visit) const {
+    read_overlaid(table, source_(table), overlays_, visit);
+  }
+  const std::vector<Overlay>& overlays() const { return overlays_; }
 
   // Whole tables. Those with versions are in ascending order.
   std::span<const Framework> frameworks() const;
@@ -48,6 +58,8 @@ class Catalog {
 
   // Look-ups. Those that return a reference throw std::out_of_range when the catalog lacks the row.
   const Framework& framework(std::string_view name) const;
+  /// A build from the package index that this text names, or null.
+  const Build* build_at_index(const Framework& framework, std::string_view text) const;
   /// The release itself, or the newest of a series such as 12.4.
   const CudaRelease& cuda(const Version& version) const;
   const LibraryNames& libraries(const Version& cuda, OsFamily os) const;
@@ -80,6 +92,7 @@ class Catalog {
   std::optional<Download> download(const Row& row, std::string_view column, std::string checksum) const;
 
   TableSource source_;
+  std::vector<Overlay> overlays_;
   mutable Lazy<Framework> frameworks_;
   mutable std::map<std::string, Lazy<Build>> builds_;
   mutable Lazy<Pin> pins_;

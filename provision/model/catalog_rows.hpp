@@ -45,8 +45,12 @@ struct Build {
   std::optional<Version> glibc;
   Delivery delivery = Delivery::Cpu;
   Version cuda;
-  std::optional<Version> cudnn;
+  std::optional<Version> oldest_cuda;  // Where its maker supports a toolkit before `cuda`.
+  std::optional<Version> cudnn;        // For an external build, empty means that it uses none.
   Kernels kernels;
+  Strings parts;  // Packages that are always installed with it.
+  /// What it asks of the packages that frameworks share, separated by blanks. Empty when unknown.
+  std::optional<std::string> demands;
   std::optional<CudaExtra> extra;
   Strings beside;  // What the extra would have added, other than CUDA and cuDNN.
   Strings companions;
@@ -54,6 +58,11 @@ struct Build {
   Strings traits;
   Evidence evidence = Evidence::Inferred;
   std::string source;
+
+  /// "cu118" and "cpu", or "post1" for a package whose version ends so.
+  [[nodiscard]] bool is_named(const std::string& name) const {
+    return variant == name || package.ends_with("." + name);
+  }
 };
 
 struct Pin {

@@ -3,6 +3,7 @@
 #include "base/resources.hpp"
 #include "document/table.hpp"
 #include "model/catalog.hpp"
+#include "model/requirement.hpp"
 
 namespace cudaplan {
 namespace {
@@ -21,6 +22,14 @@ Enum choice(const Row& row, std::string_view column) {
     return *value;
   }
   throw std::invalid_argument(in_quotes(row.cell(column)) + " is none of " + listed(names_of<Enum>()));
+}
+
+/// For a cell that goes into scripts unquoted.
+std::string plain(const Row& row, std::string_view column, std::string_view others) {
+  if (!made_of(row.cell(column), others)) {
+    throw std::invalid_argument(in_quotes(row.cell(column)) + " is not a plain name");
+  }
+  return row.text(column);
 }
 
 bool yes(const Row& row, std::string_view column) {
@@ -57,6 +66,13 @@ std::optional<CudaExtra> cuda_extra(const Row& row) {
   return parts.empty() ? std::nullopt : std::optional(CudaExtra{parts.front(), parts.back() == "exact"});
 }
 
+std::string pinned_package(const Row& row) {
+  if (!contains(Requirement::of(row.cell("package")).text, "==")) {
+    throw std::invalid_argument("a build's package is NAME==VERSION");
+  }
+  return row.text("package");
+}
+
 ImageTag::Status image_status(std::string_view text) {
   using Status = ImageTag::Status;
   if (text == "exists" || text == "eol") {
@@ -67,7 +83,9 @@ ImageTag::Status image_status(std::string_view text) {
 
 }  // namespace
 
-Catalog::Catalog() : Catalog([](const std::string& name) { return resource("profiles/catalog/" + name); }) {}
+std::string_view Catalog::built_in(const std::string& name) {
+  return resource("profiles/catalog/" + name);
+}
 
 template <typename T, typename Parse>
 std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse parse) const {
@@ -75,7 +93,7 @@ std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse p
     const std::string_view text = source_(name);
     std::vector<T> parsed;
     parsed.reserve(static_cast<size_t>(std::count(text.begin(), text.end(), '\n')));
-    read_table(text, name, [&](const Row& row) { parsed.push_back(parse(row)); });
+    read_overlaid(name, text, overlays_, [&](const Row& row) { parsed.push_back(parse(row)); });
     rows = std::move(parsed);
   }
   return *rows;
@@ -87,7 +105,9 @@ std::optional<Download> Catalog::download(const Row& row, std::string_view colum
   if (url.empty()) {
     return std::nullopt;
   }
-  const auto mirror = [](const Row& entry) { return Pair{entry.text("variable"), entry.text("origin")}; };
+  const auto mirror = [](const Row& entry) {
+    return Pair{plain(entry, "variable", "_"), entry.text("origin")};
+  };
   for (const auto& [variable, origin] : load(mirrors_, "mirrors.tsv", mirror)) {
     if (url.starts_with(origin) && url.size() > origin.size() && url[origin.size()] == '/') {
       return Download{variable, origin, url.substr(origin.size() + 1), std::move(checksum)};
@@ -111,38 +131,44 @@ std::string Catalog::citation(std::string_view keys) const {
   return join(citations, "; ");
 }
 
+std::string Catalog::date() const {
+  std::string day;
+  read("edition.tsv", [&](const Row& row) { day = plain(row, "date", "-"); });
+  return day;
+}
+
 std::span<const Framework> Catalog::frameworks() const {
   return load(frameworks_, "frameworks.tsv", [](const Row& row) {
     return Framework{.name = row.text("name"),
-                     .title = row.text("title"),
+                     .title = plain(row, "title", " .-"),
                      .aliases = row.list("aliases"),
-                     .module = row.text("module"),
+                     .module = plain(row, "module", "_"),
                      .distributions = row.list("distributions"),
                      .companions = row.list("companions"),
                      .libraries = row.list("libraries"),
-                     .arch_variable = row.text("arch_variable"),
+                     .arch_variable = plain(row, "arch_variable", "_-"),
                      .binaries = row.list("binaries"),
                      .kernel_files = row.list("kernel_files")};
   });
 }
 
 std::span<const Build> Catalog::builds(const Framework& framework) const {
-  if (framework.module.empty()) {
-    return {};
-  }
   return load(builds_[framework.name], "builds/" + framework.name + ".tsv", [&](const Row& row) {
     return Build{.version = version(row, "version"),
-                 .variant = row.text("variant"),
+                 .variant = plain(row, "variant", ""),
                  .platform = {choice<OsFamily>(row, "os"), choice<Arch>(row, "arch")},
                  .is_default = yes(row, "default"),
-                 .package = row.text("package"),
+                 .package = pinned_package(row),
                  .index = download(row, "index", ""),
                  .python = span(row, "python"),
                  .glibc = maybe_version(row, "glibc"),
                  .delivery = choice<Delivery>(row, "delivery"),
                  .cuda = maybe_version(row, "cuda").value_or(Version()),
+                 .oldest_cuda = maybe_version(row, "oldest_cuda"),
                  .cudnn = maybe_version(row, "cudnn"),
                  .kernels = {kernel_targets(row, "sm"), kernel_targets(row, "ptx")},
+                 .parts = row.list("parts"),
+                 .demands = row.cell("demands") == "?" ? std::nullopt : std::optional(row.text("demands")),
                  .extra = cuda_extra(row),
                  .beside = row.list("beside"),
                  .companions = row.list("companions"),

@@ -52,6 +52,15 @@ struct LockedFramework {
   Strings rivals;      // Other packages that would overwrite `module`.
   Strings traits;
   Delivery delivery = Delivery::Cpu;
+  std::optional<Evidence> evidence;
+};
+
+/// The GPU code of one more framework in a stack.
+struct Partner {
+  std::string name;
+  std::string build;
+  Kernels kernels;
+  Version built_cuda;
 };
 
 /// What a stack asks of a host. It is all that a later check of a GPU or a driver needs.
@@ -67,6 +76,34 @@ struct Needs {
   Version certain_capability;
   std::string limited_by;  // The library that sets those two: "cuDNN 9.1".
   bool in_cuda_image = false;
+  std::vector<Partner> partners;
+
+  /// These needs, and the same with each partner's code in place of the build's.
+  [[nodiscard]] std::vector<Needs> by_build() const {
+    std::vector<Needs> all(partners.size() + 1, *this);
+    for (size_t i = 0; i < partners.size(); ++i) {
+      all[i + 1].build = partners[i].build;
+      all[i + 1].kernels = partners[i].kernels;
+      all[i + 1].built_cuda = partners[i].built_cuda;
+    }
+    return all;
+  }
+};
+
+/// One Python package as uv chose it.
+struct PinnedPackage {
+  std::string name;
+  std::string requirement;  // "numpy==2.1.3", or a URL or path.
+  Strings hashes;           // Of the files that suit the platform. None for a repository or a folder.
+  bool is_built = false;    // pip builds it from source.
+};
+
+/// What `lock` asks of the network.
+struct Pins {
+  std::vector<PinnedPackage> python;
+  Strings pip_options;  // The indexes that the project's requirements name.
+  Strings conda;        // "name=version=build"
+  std::string image_digest;
 };
 
 struct DriverRange {
@@ -114,6 +151,14 @@ struct Stack {
   std::vector<Reason> reasons;
   std::vector<Warning> warnings;
   std::optional<WindowsNeeds> windows;
+  std::optional<Pins> pins;
+
+  [[nodiscard]] bool has_trait(std::string_view trait) const {
+    return std::any_of(frameworks.begin(), frameworks.end(),
+                       [&](const LockedFramework& framework) { return has(framework.traits, trait); });
+  }
+  /// Whether a framework opens cuDNN by name. It is then the last of `libraries`.
+  [[nodiscard]] bool opens_cudnn() const { return !libraries.empty() && contains(libraries.back(), "cudnn"); }
 };
 
 /// Why no stack serves a kind of output on a platform.
@@ -130,7 +175,8 @@ struct Lock {
   Project project;
   std::vector<Stack> stacks;  // The first is the default.
   std::vector<Gap> gaps;
-  Strings floats;  // What the lock does not pin, in words.
+  Strings floats;            // What the lock does not pin, in words.
+  std::string requirements;  // Digest of the requirements files, once their packages are pinned.
 };
 
 }  // namespace cudaplan

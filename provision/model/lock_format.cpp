@@ -1,6 +1,7 @@
 #include "model/lock_format.hpp"
 
 #include "model/stored.hpp"
+#include "system/hash.hpp"
 
 namespace cudaplan {
 
@@ -31,6 +32,18 @@ void fields(auto& io, LockedFramework& value) {
   io("module", value.module)("package", value.package)("extra", value.extra)("index", value.index);
   io("companions", value.companions)("rivals", value.rivals)("traits", value.traits);
   io("delivery", value.delivery);
+  io.if_any("evidence", value.evidence);
+}
+void fields(auto& io, Partner& value) {
+  io("name", value.name)("build", value.build)("built_cuda", value.built_cuda);
+  io("sm", value.kernels.machine_code)("ptx", value.kernels.ptx);
+}
+void fields(auto& io, PinnedPackage& value) {
+  io("name", value.name)("requirement", value.requirement)("hashes", value.hashes)("built", value.is_built);
+}
+void fields(auto& io, Pins& value) {
+  io("python", value.python)("pip_options", value.pip_options)("conda", value.conda);
+  io("image_digest", value.image_digest);
 }
 void fields(auto& io, Needs& value) {
   io("build", value.build)("glibc", value.glibc)("gpu", value.gpu);
@@ -39,6 +52,7 @@ void fields(auto& io, Needs& value) {
     io("built_cuda", value.built_cuda)("cuda", value.cuda)("cudnn", value.cudnn);
     io("oldest_capability", value.oldest_capability)("certain_capability", value.certain_capability);
     io("limited_by", value.limited_by)("in_cuda_image", value.in_cuda_image);
+    io.if_any("partners", value.partners);
   }
 }
 void fields(auto& io, DriverRange& value) {
@@ -60,6 +74,7 @@ void fields(auto& io, Stack& value) {
   io("base_image", value.base_image)("conda_channel", value.conda_channel)("micromamba", value.micromamba);
   io("needs", value.needs)("driver", value.driver)("reasons", value.reasons)("warnings", value.warnings);
   io.if_any("windows", value.windows);
+  io.if_any("pins", value.pins);
 }
 void fields(auto& io, Gap& value) {
   io("arch", value.arch)("for_container", value.for_container)("text", value.text);
@@ -73,6 +88,7 @@ void fields(auto& io, Project& value) {
 void fields(auto& io, Lock& value) {
   io("inputs", value.inputs)("flags", value.flags)("floats", value.floats)("project", value.project);
   io("stacks", value.stacks)("gaps", value.gaps);
+  io.if_any("requirements", value.requirements);
 }
 
 namespace {
@@ -126,7 +142,12 @@ Node to_node(const Warning& warning) {
 }
 
 std::string write_lock(const Lock& lock) {
-  return write_stored(lock, lock_format);
+  // A release that knows only the first format would pass over these, and build something else.
+  const auto needs_second = [](const Stack& stack) {
+    return stack.pins || stack.frameworks.size() > 1 || stack.has_trait("headers") ||
+           stack.has_trait("plain-names");
+  };
+  return write_stored(lock, first_where(lock.stacks, needs_second) == nullptr ? 1 : lock_format);
 }
 
 Lock parse_lock(std::string_view bytes, const std::string& origin) {
@@ -137,8 +158,11 @@ Lock parse_lock(std::string_view bytes, const std::string& origin) {
     }
   };
   return parse_stored<Lock>(
-      bytes, origin,
-      {"lock", lock_format, "restore the file, or delete it and run 'cudaplan lock --offline'"}, check);
+      bytes, origin, {"lock", lock_format, "restore the file, or delete it and run 'cudaplan lock'"}, check);
+}
+
+std::string requirements_digest(const Profile& profile) {
+  return "sha256:" + sha256(join(profile.requirement_lines, "\n"));
 }
 
 std::string canonical_inputs(const Profile& profile, const Catalog& catalog) {

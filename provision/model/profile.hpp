@@ -82,6 +82,13 @@ struct Profile {
   Project project;
   /// From `packages.pip` and the requirements files; they may name the framework or its companions.
   std::vector<Requirement> requirements;
+  /// The lines of the requirements files that tell pip where to look, as `text` and `position`.
+  std::vector<Requirement> index_options;
+  /// Every line of those files that says something, to tell when they have changed.
+  Strings requirement_lines;
+  /// The lines that are neither an option nor a requirement that cudaplan can read. pip gets them as they
+  /// are.
+  std::vector<Requirement> unread;
 };
 
 }  // namespace cudaplan

@@ -78,10 +78,8 @@ std::string conda_package(const Node& node, const Catalog& catalog) {
   const std::string name = package_name(text);
   Strings resolved = words(catalog.tool("conda-reserved", {}).value);
   for (const Framework& framework : catalog.frameworks()) {
-    if (!framework.module.empty()) {
-      append(resolved, framework.distributions);
-      append(resolved, framework.companions);
-    }
+    append(resolved, framework.distributions);
+    append(resolved, framework.companions);
   }
   if (has(resolved, name)) {
     throw InputError(

@@ -38,6 +38,12 @@ class RecordWriter {
       (*this)(key, value);
     }
   }
+  template <typename T>
+  void if_any(const char* key, T& values) {
+    if (!values.empty()) {
+      (*this)(key, values);
+    }
+  }
 
  private:
   explicit RecordWriter(Presence presence) : presence_(presence) {}
@@ -98,7 +104,7 @@ class RecordReader {
   }
 
   template <typename T>
-  void if_any(const char* key, std::optional<T>& value) {
+  void if_any(const char* key, T& value) {
     if (map_.find(key) != nullptr) {
       (*this)(key, value);
     }

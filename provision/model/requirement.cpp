@@ -29,6 +29,10 @@ bool read_versions(std::string_view text, Requirement& requirement) {
   if (const size_t plus = text.find('+'); plus != std::string_view::npos && !contains(text, ",")) {
     requirement.label = lower(text.substr(plus + 1));
     text = text.substr(0, plus);
+  } else if (const size_t post = text.find(".post");
+             post != std::string_view::npos && text.starts_with("==") && !contains(text, ",")) {
+    requirement.label = text.substr(post + 1);
+    text = text.substr(0, post);
   }
   requirement.versions = Range::parse(text, Range::Dialect::Pip);
   return true;
@@ -65,7 +69,7 @@ std::optional<Requirement> Requirement::parse(std::string_view text) {
         marker.find_first_of("'\"") == std::string_view::npos) {
       return std::nullopt;
     }
-    requirement.conditional = true;
+    requirement.marker = trim(marker);
     text = trim(text.substr(0, semicolon));
   }
   if (is_url(text)) {

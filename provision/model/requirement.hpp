@@ -12,10 +12,10 @@ namespace cudaplan {
 struct Requirement {
   std::string text;
   std::string name;  // Normalised as pip does. Empty for a bare URL.
-  /// Empty when pip alone can tell: a URL, a pre-release, or a marker that may not apply.
+  /// Empty when pip alone can tell: a URL or a pre-release.
   std::optional<Range> versions;
-  std::string label;  // "cu118" of "torch==2.1.0+cu118".
-  bool conditional = false;
+  std::string label;   // "cu118" of "torch==2.1.0+cu118", or "post1" of "vllm==0.8.5.post1".
+  std::string marker;  // What follows the ';'.
   Position position;
 
   /// Accepts `name[extras] versions ; marker`, `name @ url` and a bare URL, and so no pip option.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "document/encoding.hpp"
 
 namespace cudaplan {
@@ -19,6 +21,11 @@ bool is_local_path(std::string_view text) {
   return text.starts_with('.') || text.starts_with("file:") || contains(text, "@ file:") ||
          (!contains(text, "://") &&
           (contains(text, "/") || text.ends_with(".whl") || text.ends_with(".tar.gz")));
+}
+
+bool is_index_option(std::string_view line) {
+  const std::array options{"-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host"};
+  return std::any_of(options.begin(), options.end(), [&](const char* one) { return line.starts_with(one); });
 }
 
 class Scanner {
@@ -41,10 +48,12 @@ class Scanner {
                        "give its path from the folder of the file that names it");
     }
     list.push_back(relative);
-    const std::string text = decode_text(read_file(file, max_requirements_bytes), file.string());
-    int number = 0;
-    for (const std::string_view line : split(text, '\n')) {
-      scan_line(replace_all(line, "\t", " "), file, {file.string(), ++number}, installed);
+    scan_lines(read_requirements_lines(file), file, installed);
+  }
+
+  void scan_lines(const std::vector<Node>& lines, const Path& file, bool installed) {
+    for (const Node& line : lines) {
+      scan_line(line.text, file, line.position, installed);
     }
   }
 
@@ -63,9 +72,12 @@ class Scanner {
 
   void scan_line(const std::string& whole, const Path& file, const Position& where, bool installed) {
     std::string_view line = trim(std::string_view(whole).substr(0, whole.find(" #")));
-    line = trim(line.substr(0, line.size() - (line.ends_with('\\') ? 1 : 0)));
     if (line.empty() || line.starts_with('#')) {
       return;
+    }
+    profile_.requirement_lines.push_back(join(words(line), " "));
+    if (is_index_option(line)) {
+      profile_.index_options.push_back({.text = std::string(line), .position = where});
     }
     const std::string_view requirements = argument_of(line, "-r", "--requirement");
     const std::string_view constraints = argument_of(line, "-c", "--constraint");
@@ -80,12 +92,14 @@ class Scanner {
     if (line.starts_with('-') || !installed) {
       return;
     }
-    line = line.substr(0, line.find(" --"));
+    line = trim(line.substr(0, line.find(" --")));
     if (is_local_path(line)) {
       profile_.project.installs_itself = true;
     } else if (auto requirement = Requirement::parse(line)) {
       requirement->position = where;
       profile_.requirements.push_back(std::move(*requirement));
+    } else {
+      profile_.unread.push_back({.text = std::string(line), .position = where});
     }
   }
 
@@ -94,6 +108,30 @@ class Scanner {
 };
 
 }  // namespace
+
+std::vector<Node> read_requirements_lines(const Path& file) {
+  const std::string text = decode_text(read_file(file, max_requirements_bytes), file.string()) + "\n";
+  std::vector<Node> lines;
+  int number = 0;
+  std::string joined;  // A line that ends in a backslash goes on in the next.
+  int start = 1;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    joined += replace_all(line, "\t", " ");
+    if (joined.ends_with('\\') && !trim(joined).starts_with('#')) {
+      joined.pop_back();
+      continue;
+    }
+    lines.emplace_back(std::exchange(joined, "")).position = {file.string(),
+                                                              std::exchange(start, number + 1)};
+  }
+  return lines;
+}
+
+void add_requirements_lines(Profile& profile, const Path& folder, const Path& file,
+                            const std::vector<Node>& lines) {
+  Scanner(profile, folder).scan_lines(lines, file, true);
+}
 
 void add_requirements_file(Profile& profile, const Path& folder, const Path& file, const Position& where) {
   Scanner(profile, folder).scan(file, where, profile.project.requirements, true);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "document/node.hpp"
 #include "model/profile.hpp"
 #include "system/files.hpp"
 
@@ -12,5 +13,12 @@ inline constexpr size_t max_requirements_files = 64;
 /// notes the packages that it names, the files that it includes and whether it installs a local path.
 /// Throws InputError at `where` when a file cannot be read.
 void add_requirements_file(Profile& profile, const Path& folder, const Path& file, const Position& where);
+
+/// The same for lines that `file` is yet to be written with.
+void add_requirements_lines(Profile& profile, const Path& folder, const Path& file,
+                            const std::vector<Node>& lines);
+
+/// The lines of a requirements file, each with those that continue it. Throws InputError.
+std::vector<Node> read_requirements_lines(const Path& file);
 
 }  // namespace cudaplan

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "document/pattern.hpp"
 #include "document/quote.hpp"
 #include "model/names.hpp"
 
@@ -119,7 +120,14 @@ FrameworkRequest parse_framework(const Catalog& catalog, std::string_view text, 
     rest = trim(rest.substr(rest.find(']') + 1));  // The resolver chooses the extra.
   }
   rest.remove_prefix(rest.starts_with('@') || rest.starts_with(':') ? 1 : 0);
-  FrameworkRequest request{framework.name, {}, {}};
+  // jax[cuda12] and cupy-cuda12x name a build.
+  const std::string major = capture(R"(^[^=<>!~]*cuda(\d\d)(?:x|\]|[_-]\w+\]))", lower(text));
+  FrameworkRequest request{framework.name, {}, major.empty() ? "" : "cu" + major};
+  if (const size_t post = rest.find(".post");
+      post != std::string_view::npos && made_of(rest.substr(post + 1), "")) {
+    request.variant = rest.substr(post + 1);
+    rest = rest.substr(0, post);
+  }
   if (const size_t plus = rest.find('+'); plus != std::string_view::npos) {
     request.variant = lower(rest.substr(plus + 1));
     if (!made_of(request.variant, "")) {
@@ -132,6 +140,11 @@ FrameworkRequest parse_framework(const Catalog& catalog, std::string_view text, 
     request.versions = parse_range(rest, framework.title, where);
   }
   return request;
+}
+
+std::string framework_text(const FrameworkRequest& request) {
+  return request.name + (request.versions.named() ? "==" : "") + request.versions.text() +
+         (request.variant.empty() ? "" : "+" + request.variant);
 }
 
 void set_pin(Profile& profile, std::string_view key, std::string_view text, const Position& where) {

@@ -10,6 +10,9 @@ namespace cudaplan {
 /// "tensorflow==2.10", "torch>=2.1,<2.4", "tf 2.6", "torch==2.1.0+cu118". Throws InputError.
 FrameworkRequest parse_framework(const Catalog& catalog, std::string_view text, const Position& where);
 
+/// What parse_framework reads as this request.
+std::string framework_text(const FrameworkRequest& request);
+
 /// Sets python, cuda, cudnn or cuda_source. "auto" drops the pin. Throws InputError.
 void set_pin(Profile& profile, std::string_view key, std::string_view text, const Position& where);
 

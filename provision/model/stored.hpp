@@ -12,7 +12,7 @@ namespace cudaplan {
 
 struct StoredFormat {
   const char* noun;
-  int number;
+  int number;       // The newest. Each earlier one is a part of it.
   const char* fix;  // For a damaged file.
 };
 
@@ -28,11 +28,13 @@ template <typename T, typename Check>
 T parse_stored(std::string_view bytes, const std::string& origin, const StoredFormat& format, Check check) {
   const Node root = parse_json(decode_text(bytes, origin), origin);
   const Node* number = root.find("format");
-  if (number != nullptr && number->text != std::to_string(format.number)) {
-    throw InputError({origin},
-                     fmt::format("the {} has format {}, and this cudaplan reads format {}", format.noun,
-                                 in_quotes(number->text), format.number),
-                     "use a newer cudaplan");
+  const std::int64_t found = number == nullptr ? 1 : parse_integer(number->text).value_or(0);
+  if (found < 1 || found > format.number) {
+    throw InputError(
+        {origin},
+        fmt::format("the {} has format {}, and this cudaplan reads {} {}", format.noun,
+                    in_quotes(number->text), format.number > 1 ? "formats up to" : "format", format.number),
+        "use a newer cudaplan");
   }
   try {
     auto value = RecordReader::of<T>(root, Presence::Complete);

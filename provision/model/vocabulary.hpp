@@ -22,8 +22,8 @@ enum class Component { Cuda, Cudnn, Nvcc, Ptxas };
 enum class Delivery { Cpu, Carried, External };
 /// NVIDIA's two kernel modules.
 enum class ModuleFlavor { Open, Proprietary };
-/// What a catalog row rests on, strongest first.
-enum class Evidence { Package, Document, Field, Inferred };
+/// What a catalog row rests on, strongest first. Site is a row of an overlay.
+enum class Evidence { Package, Document, Field, Inferred, Site };
 enum class ConflictCode {
   UnknownVersion,
   FrameworksClash,
@@ -59,7 +59,7 @@ constexpr auto spellings(ModuleFlavor /*tag*/) {
   return std::array{"open", "proprietary"};
 }
 constexpr auto spellings(Evidence /*tag*/) {
-  return std::array{"package", "document", "field", "inferred"};
+  return std::array{"package", "document", "field", "inferred", "site"};
 }
 constexpr auto spellings(ConflictCode /*tag*/) {
   return std::array{"unknown-version",   "frameworks-clash",   "os-unsupported", "cuda-unsupported",
@@ -88,6 +88,12 @@ std::optional<Enum> from_name(std::string_view name) {
   const auto names = spellings(Enum{});
   const auto found = std::find(names.begin(), names.end(), name);
   return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
+inline std::string evidence_text(Evidence evidence) {
+  constexpr std::array texts{"read from the package", "taken from documents", "taken from users' reports",
+                             "inferred from neighbouring builds", "a row of your site's"};
+  return texts.at(static_cast<size_t>(evidence));
 }
 
 /// The processor as NVIDIA's servers spell it. Their "aarch64" is Jetson.

@@ -31,11 +31,27 @@ void add_framework(Plan& plan, const LockedFramework& framework) {
   for (const std::string& rival : framework.rivals) {
     plan.constraints.push_back(rival + "<0");
   }
-  plan.index = framework.index;
+  plan.index = framework.index ? framework.index : plan.index;
   if (framework.index && !contains(framework.package, "+")) {
     plan.index_only.push_back(framework.package);
   }
   plan.link_libraries |= framework.delivery == Delivery::External;
+}
+
+void add_pins(Plan& plan, const Pins& pins) {
+  plan.locked = pins.pip_options;
+  for (const PinnedPackage& package : pins.python) {
+    (package.hashes.empty() ? plan.unhashed : plan.locked)
+        .push_back(
+            package.requirement +
+            join(texts_of(package.hashes, [](const std::string& hash) { return " --hash=" + hash; }), ""));
+  }
+  plan.index_only.clear();  // The hash tells the two wheels apart.
+  plan.conda.resize(2);
+  append(plan.conda, pins.conda);
+  if (!pins.image_digest.empty() && !contains(plan.stack.base_image, "@")) {
+    plan.stack.base_image += "@" + pins.image_digest;
+  }
 }
 
 void add_paths(Plan& plan) {
@@ -58,8 +74,7 @@ void add_paths(Plan& plan) {
   if (!libraries.empty()) {
     plan.paths.push_back({"LD_LIBRARY_PATH", "", libraries, ":"});
   }
-  const auto uses_xla = [](const LockedFramework& framework) { return has(framework.traits, "xla"); };
-  if (first_where(stack.frameworks, uses_xla) != nullptr) {
+  if (stack.has_trait("xla")) {
     const bool whole_toolkit = plan.toolkit && (plan.toolkit->from != CudaSource::Image || stack.nvcc);
     plan.paths.push_back(
         {"XLA_FLAGS", "--xla_gpu_cuda_data_dir=", {whole_toolkit ? "toolkit" : "cuda"}, " "});
@@ -67,7 +82,10 @@ void add_paths(Plan& plan) {
   if (stack.nvcc) {
     plan.paths.push_back({"CUDA_HOME", "", {plan.toolkit ? "toolkit" : "env"}, ""});
   }
-  if (plan.link_headers) {
+  if (stack.has_trait("headers")) {
+    plan.paths.push_back({"CUDA_PATH", "", {plan.toolkit ? "toolkit" : "cuda"}, ""});
+  }
+  if (plan.link_headers && stack.nvcc) {
     plan.paths.push_back({"CPATH", "", {"cuda/include"}, ":"});
   }
 }
@@ -100,6 +118,15 @@ std::string safe_name(std::string_view text, std::string_view fallback) {
   return name.empty() ? std::string(fallback) : name;
 }
 
+Strings conda_arguments(const Plan& plan) {
+  if (!plan.stack.pins) {
+    return plan.conda;
+  }
+  Strings arguments{"--no-deps"};
+  append(arguments, plan.stack.pins->conda);
+  return arguments;
+}
+
 Plan make_plan(const Project& project, const Stack& stack) {
   Plan plan{.name = safe_name(project.name, stack.frameworks.front().name),
             .project = project,
@@ -120,7 +147,12 @@ Plan make_plan(const Project& project, const Stack& stack) {
   }
   append(plan.conda, stack.conda);
   append(plan.conda, project.conda);
-  plan.link_headers = stack.nvcc && stack.nvcc->from == CudaSource::Conda;
+  if (stack.pins) {
+    add_pins(plan, *stack.pins);
+  }
+  plan.link_headers =
+      (stack.nvcc && stack.nvcc->from == CudaSource::Conda) || (stack.has_trait("headers") && !plan.toolkit);
+  plan.link_plain_names = stack.has_trait("plain-names");
   (stack.platform.os == OsFamily::Linux ? add_paths : add_windows_paths)(plan);
 
   std::vector<Variable> variables = stack.build_env;

@@ -37,7 +37,7 @@ struct Plan {
   Project project;
   Stack stack;
 
-  Strings conda;
+  Strings conda;  // Python and pip come first.
   std::optional<Part> toolkit;
   std::optional<Download> cudnn_archive;
   std::optional<Download> index;
@@ -45,11 +45,20 @@ struct Plan {
   Strings index_only;
   Strings wheels;       // The framework and what goes with it.
   Strings constraints;  // Bind every later pip run, so that nothing replaces those.
+  /// With a lock's pins, the lines of a requirements file that take the place of `wheels` and of the
+  /// project's packages. `unhashed` are the folders and repositories, which pip takes only in a run apart.
+  Strings locked;
+  Strings unhashed;
   bool link_libraries = false;
+  bool link_plain_names = false;  // libcudnn.so beside libcudnn.so.8.
   bool link_headers = false;
   std::vector<PathSetting> paths;
   std::vector<TextSetting> variables;
 };
+
+/// The arguments with which micromamba installs `conda`. A lock's builds are not solved again, since a
+/// channel may change what it says of them.
+Strings conda_arguments(const Plan& plan);
 
 Plan make_plan(const Project& project, const Stack& stack);
 

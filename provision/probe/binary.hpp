@@ -8,6 +8,11 @@
 namespace cudaplan {
 
 inline constexpr OsFamily this_os = on_windows ? OsFamily::Windows : OsFamily::Linux;
+#ifdef __aarch64__
+inline constexpr Platform this_platform{this_os, Arch::Aarch64};
+#else
+inline constexpr Platform this_platform{this_os, Arch::X86_64};
+#endif
 
 /// The file must outlive it.
 ByteSource bytes_of(const OpenFile& file);

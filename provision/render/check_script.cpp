@@ -10,6 +10,13 @@
 namespace cudaplan {
 namespace {
 
+/// A framework's part, after that of the framework that it builds on.
+Strings framework_parts(const std::string& framework) {
+  const std::string own = "with_" + framework;
+  const std::string base = capture(R"(^from (with_\w+) import)", resource("templates/check/" + own + ".py"));
+  return base.empty() ? Strings{own} : Strings{base, own};
+}
+
 /// With the imports first, and without those of one part from another.
 std::string joined_scripts(const Strings& parts) {
   Strings imports;
@@ -32,11 +39,12 @@ std::string away_from_here(const std::string& script) {
   return "import sys; sys.path[:] = filter(None, sys.path)\n" + script;
 }
 
-}  // namespace
-
-std::string standalone_check(const Stack& stack) {
-  const LockedFramework& framework = stack.frameworks.front();
-  const Needs& needs = stack.needs;
+std::string main_call(const Stack& stack, const LockedFramework& framework) {
+  const std::vector<Partner>& partners = stack.needs.partners;
+  const Partner* partner =
+      first_where(partners, [&](const Partner& one) { return one.name == framework.name; });
+  const Needs needs =
+      stack.needs.by_build().at(partner == nullptr ? 0 : static_cast<size_t>(partner - partners.data()) + 1);
   Strings targets;
   for (const Reason& reason : stack.reasons) {
     const auto gpu = reason.subject == "gpu" ? Version::parse(reason.version) : std::nullopt;
@@ -44,12 +52,28 @@ std::string standalone_check(const Stack& stack) {
       add_unique(targets, replace_all(gpu->text(), ".", ""));
     }
   }
-  return fmt::format("{}main(python={}, version={}, cuda={}, cudnn={}, targets=[{}],\n     libraries=[{}])\n",
-                     joined_scripts({"with_" + framework.name, "device", "standalone"}),
+  const Strings libraries = framework.delivery == Delivery::External ? stack.libraries : Strings();
+  return fmt::format("main(python={}, version={}, cuda={}, cudnn={}, targets=[{}],\n     libraries=[{}])\n",
                      json_string(stack.python.series().text()), json_string(framework.version.text()),
-                     json_string(needs.gpu ? needs.built_cuda.series().text() : ""),
+                     json_string(framework.delivery == Delivery::Cpu ? "" : needs.built_cuda.series().text()),
                      cudnn_number(needs.cudnn.value_or(Version()).series()), join(targets, ", "),
-                     join(texts_of(stack.libraries, json_string), ", "));
+                     join(texts_of(libraries, json_string), ", "));
+}
+
+}  // namespace
+
+std::string standalone_check(const Stack& stack) {
+  // Those that bring their libraries go first, and the others then share them.
+  std::vector<LockedFramework> frameworks = stack.frameworks;
+  std::stable_partition(frameworks.begin(), frameworks.end(),
+                        [](const LockedFramework& one) { return one.delivery == Delivery::Carried; });
+  std::string script;
+  for (const LockedFramework& framework : frameworks) {
+    Strings parts = framework_parts(framework.name);
+    append(parts, script.empty() ? Strings{"device", "standalone"} : Strings());
+    script += (script.empty() ? "" : "\n\n") + joined_scripts(parts) + main_call(stack, framework);
+  }
+  return script;
 }
 
 std::string survey_script() {
@@ -57,7 +81,9 @@ std::string survey_script() {
 }
 
 std::string observer_script(const std::string& framework) {
-  return away_from_here(joined_scripts({"with_" + framework, "device", "observe"}));
+  Strings parts = framework_parts(framework);
+  append(parts, {"device", "observe"});
+  return away_from_here(joined_scripts(parts));
 }
 
 }  // namespace cudaplan

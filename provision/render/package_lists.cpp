@@ -1,9 +1,11 @@
-// environment.yml and requirements.txt: lists for other tools, which can hold only part of a plan.
+// environment.yml, requirements.txt and pyproject.toml: lists for other tools, which can hold only part of a
+// plan.
 
 #include <fmt/core.h>
 
 #include "document/quote.hpp"
 #include "document/template.hpp"
+#include "model/marker.hpp"
 #include "render/render.hpp"
 #include "render/values.hpp"
 
@@ -21,6 +23,14 @@ Strings pip_lines(const Plan& plan, const std::string& to_project) {
   Strings lines;
   if (plan.index) {
     lines.push_back(fmt::format("--extra-index-url {}/{}", plan.index->origin, plan.index->path));
+  }
+  if (plan.stack.pins) {
+    // pip takes a file with hashes only if every line has one.
+    for (const std::string& line : plan.locked) {
+      lines.push_back(plan.unhashed.empty() ? line : line.substr(0, line.find(" --hash=")));
+    }
+    append(lines, plan.unhashed);
+    return lines;
   }
   append(lines, plan.wheels);
   for (const std::string& package : plan.project.pip) {
@@ -60,6 +70,10 @@ Node list_values(const Plan& plan, CudaSource reach, Strings& notes) {
     notes.push_back("The CUDA libraries must be on LD_LIBRARY_PATH; the file's header has the command." +
                     other_way);
   }
+  if (!plan.unhashed.empty()) {
+    notes.push_back(fmt::format("The versions are pinned, but not the hashes, since {} can have none.{}",
+                                listed(plan.unhashed), other_way));
+  }
   Node values = header_values(plan);
   append(values.items,
          Node::map({{"python", stack.python.text()},
@@ -94,14 +108,15 @@ Generated render_conda(const Plan& plan, const std::string& to_project) {
     generated.notes.push_back(
         fmt::format("Set {} yourself: conda cannot be trusted to keep the value as text.", listed(left_out)));
   }
-  append(values.items, Node::map({{"yaml_name", json_string(plan.name)},
-                                  {"channel", json_string(plan.stack.conda_channel)},
-                                  {"conda", Node::list(plan.conda, json_string)},
-                                  {"pip", Node::list(pip_lines(plan, to_project), json_string)},
-                                  {"has_variables", !variables.items.empty()},
-                                  {"variables", variables},
-                                  {"left_out", join(left_out, ", ")}})
-                           .items);
+  append(values.items,
+         Node::map({{"yaml_name", json_string(plan.name)},
+                    {"channel", json_string(plan.stack.conda_channel)},
+                    {"conda", Node::list(plan.stack.pins ? plan.stack.pins->conda : plan.conda, json_string)},
+                    {"pip", Node::list(pip_lines(plan, to_project), json_string)},
+                    {"has_variables", !variables.items.empty()},
+                    {"variables", variables},
+                    {"left_out", join(left_out, ", ")}})
+             .items);
   generated.files.push_back({"environment.yml", render_template("conda/environment.yml.mustache", values)});
   return generated;
 }
@@ -120,6 +135,53 @@ Generated render_requirements(const Plan& plan, const std::string& to_project) {
       .set("pip", pip_lines(plan, to_project))
       .set("conda", join(plan.project.conda, " "));
   generated.files.push_back({name, render_template("requirements/requirements.txt.mustache", values)});
+  return generated;
+}
+
+Generated render_pyproject(const Plan& plan, const std::string& to_project) {
+  Generated generated;
+  Plan unpinned = plan;
+  unpinned.unhashed.clear();
+  Node values = list_values(unpinned, CudaSource::Wheels, generated.notes);
+  const Stack& stack = plan.stack;
+  Strings constraints = plan.constraints;
+  for (const PinnedPackage& package : stack.pins.value_or(Pins()).python) {
+    if (package.requirement.starts_with(package.name + "==")) {
+      add_unique(constraints, package.requirement);
+    }
+  }
+  // uv asks an explicit index only for the packages that are sent to it.
+  Strings from_index;
+  for (const LockedFramework& framework : stack.frameworks) {
+    Strings packages{framework.package};
+    append(packages, framework.companions);
+    for (const std::string& package : framework.index ? packages : Strings()) {
+      if (package == framework.package || contains(package, "+")) {
+        from_index.push_back(json_string(Requirement::of(package).name));
+      }
+    }
+  }
+  Strings dependencies = plan.wheels;
+  for (const std::string& package : plan.project.pip) {
+    add_unique(dependencies, package);
+  }
+  append(values.items,
+         Node::map({{"toml_name", json_string(plan.name)},
+                    {"series", stack.python.series().text()},
+                    {"environment", platform_marker(stack.platform)},
+                    {"conda", join(plan.project.conda, " ")},
+                    {"dependencies", texts_of(dependencies, json_string)},
+                    {"constraints", texts_of(constraints, json_string)},
+                    {"index", plan.index ? json_string(plan.index->origin + "/" + plan.index->path) : ""},
+                    {"from_index", from_index}})
+             .items);
+  for (const std::string& file : plan.project.requirements) {
+    generated.notes.push_back("Add the project's packages with: uv add -r " + shell_word(to_project + file));
+  }
+  generated.files.push_back({.name = "pyproject.toml",
+                             .text = render_template("pyproject/section.toml.mustache", values),
+                             .head = render_template("pyproject/head.toml.mustache", values),
+                             .dependencies = dependencies});
   return generated;
 }
 

@@ -5,6 +5,7 @@
 #include "base/resources.hpp"
 #include "document/quote.hpp"
 #include "document/template.hpp"
+#include "model/project_values.hpp"
 #include "render/check_script.hpp"
 #include "render/render.hpp"
 #include "render/values.hpp"
@@ -52,7 +53,11 @@ Strings conda_parts(const Stack& stack) {
   for (const std::optional<Part>& part : {stack.cuda, stack.cudnn}) {
     append(packages, part && part->from == CudaSource::Conda ? part->packages : Strings());
   }
-  return packages;
+  if (!stack.pins) {
+    return packages;
+  }
+  const Strings names = texts_of(packages, package_name);
+  return all_where(stack.pins->conda, [&](const std::string& pin) { return has(names, package_name(pin)); });
 }
 
 }  // namespace
@@ -75,7 +80,7 @@ Generated render_powershell(const Plan& plan, const std::string& /*to_project*/)
   append(values.items,
          Node::map({{"default_name", powershell_text(plan.name)},
                     {"default_prefix", default_prefix},
-                    {"module", powershell_text(stack.frameworks.front().module)},
+                    {"module", powershell_text(modules_of(stack))},
                     {"python", powershell_text(stack.python.text())},
                     {"channel", powershell_text(stack.conda_channel)},
                     {"micromamba", powershell_download(stack.micromamba)},
@@ -90,8 +95,9 @@ Generated render_powershell(const Plan& plan, const std::string& /*to_project*/)
                     {"index_only", powershell_list(plan.index_only)},
                     {"wheels", powershell_list(plan.wheels)},
                     {"constraints", powershell_list(plan.constraints)},
-                    {"requirements", powershell_list(plan.project.requirements)},
-                    {"pip", powershell_list(plan.project.pip)},
+                    {"locked", powershell_list(plan.locked)},
+                    {"requirements", powershell_list(stack.pins ? Strings() : plan.project.requirements)},
+                    {"pip", powershell_list(stack.pins ? plan.unhashed : plan.project.pip)},
                     {"folders", powershell_list(plan.paths.front().folders)},
                     {"own_folders", powershell_list(own_folders)},
                     {"variables", powershell_list(variables)},

@@ -11,7 +11,8 @@ std::span<const Generator> generators() {
       Generator{"bash", "install.sh, which builds the environment without root", Runs::OnLinux, render_bash},
       Generator{"powershell", "install.ps1, the same for native Windows", Runs::OnWindows, render_powershell},
       Generator{"conda", "environment.yml", Runs::OnAnyHost, render_conda},
-      Generator{"requirements", "requirements.txt for pip or uv", Runs::OnAnyHost, render_requirements}};
+      Generator{"requirements", "requirements.txt for pip or uv", Runs::OnAnyHost, render_requirements},
+      Generator{"pyproject", "the uv section of pyproject.toml", Runs::OnAnyHost, render_pyproject}};
   return all;
 }
 

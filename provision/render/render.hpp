@@ -11,6 +11,9 @@ struct GeneratedFile {
   std::string name;
   std::string text;
   bool executable = false;
+  /// Set when `text` is only a section, which may join the user's own file. A new file starts with this.
+  std::optional<std::string> head;
+  Strings dependencies;  // What that head asks for, and so the user's own must.
 };
 
 struct Generated {
@@ -48,5 +51,6 @@ Generated render_powershell(const Plan& plan, const std::string& to_project);
 Generated render_windows_system_script(const SystemRequest& request, const WindowsSystemPlan& plan);
 Generated render_conda(const Plan& plan, const std::string& to_project);
 Generated render_requirements(const Plan& plan, const std::string& to_project);
+Generated render_pyproject(const Plan& plan, const std::string& to_project);
 
 }  // namespace cudaplan

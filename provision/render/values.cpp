@@ -66,6 +66,10 @@ std::string folders_under(const std::string& root, const PathSetting& setting) {
   return root + "/" + join(setting.folders, ":" + root + "/");
 }
 
+std::string modules_of(const Stack& stack) {
+  return listed(texts_of(stack.frameworks, &LockedFramework::module), "or");
+}
+
 std::string summary_of(const Stack& stack) {
   Strings parts;
   for (const LockedFramework& framework : stack.frameworks) {
@@ -95,16 +99,19 @@ Node header_values(const Plan& plan) {
 
 Node shell_values(const Plan& plan, const std::string& root) {
   const Stack& stack = plan.stack;
-  const LockedFramework& framework = stack.frameworks.front();
   const bool nvidia_download = plan.cudnn_archive || (plan.toolkit && plan.toolkit->download);
   const std::string check = standalone_check(stack);
   Node values = header_values(plan);
   append(values.items,
          Node::map({{"root", root},
-                    {"module", shell_escaped(framework.module)},
+                    {"module", shell_escaped(modules_of(stack))},
                     {"micromamba", download_values(stack.micromamba)},
                     {"channel", shell_escaped(stack.conda_channel)},
-                    {"conda", shell_words(plan.conda)},
+                    {"conda", shell_words(conda_arguments(plan))},
+                    {"is_locked", stack.pins.has_value()},
+                    {"locked", shell_words(plan.locked)},
+                    {"unhashed", shell_words(plan.unhashed)},
+                    {"has_unhashed", !plan.unhashed.empty()},
                     {"toolkit", toolkit_values(plan.toolkit)},
                     {"cudnn_archive", download_values(plan.cudnn_archive)},
                     {"nvidia_download", nvidia_download},
@@ -114,14 +121,16 @@ Node shell_values(const Plan& plan, const std::string& root) {
                     {"constraints", shell_words(plan.constraints)},
                     {"link_libraries", plan.link_libraries},
                     {"library_pattern", cuda_library_pattern},
+                    {"link_plain_names", plan.link_plain_names},
                     {"link_headers", plan.link_headers},
                     {"pip", shell_words(plan.project.pip)},
                     {"requirements", shell_words(plan.project.requirements)},
                     {"has_requirements", !plan.project.requirements.empty()},
-                    {"has_project_packages", !plan.project.pip.empty() || !plan.project.requirements.empty()},
+                    {"has_project_packages",
+                     !stack.pins && (!plan.project.pip.empty() || !plan.project.requirements.empty())},
                     {"system", join(shell_words(plan.project.system), " ")},
-                    {"import_needs_driver", has(framework.traits, "links-driver")},
-                    {"execstack", has(framework.traits, "execstack")},
+                    {"import_needs_driver", stack.has_trait("links-driver")},
+                    {"execstack", stack.has_trait("execstack")},
                     {"check_name", check_script_name},
                     {"check_lines",
                      Node::list(split(trim(check), '\n'),

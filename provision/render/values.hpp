@@ -10,6 +10,9 @@ namespace cudaplan {
 /// "PyTorch 2.5.1, Python 3.12, CUDA 12.4, cuDNN 9.1.0.70"
 std::string summary_of(const Stack& stack);
 
+/// "torch", or "torch or jax".
+std::string modules_of(const Stack& stack);
+
 /// name, summary, gpu, and the header's `why` and `warnings` lines.
 Node header_values(const Plan& plan);
 

@@ -20,6 +20,26 @@ struct Conflict {
   [[nodiscard]] std::string text() const { return join(facts, " "); }
 };
 
+/// Keeps the conflict that got furthest.
+class Rejections {
+ public:
+  /// Of equals the first stands, and `merge` adds the facts of a later one to it.
+  void add(Conflict conflict, bool merge) {
+    if (!furthest_ || conflict.stage > furthest_->stage) {
+      furthest_ = std::move(conflict);
+    } else if (merge && conflict.stage == furthest_->stage) {
+      for (std::string& fact : conflict.facts) {
+        add_unique(furthest_->facts, std::move(fact));
+      }
+    }
+  }
+
+  [[nodiscard]] Conflict furthest() const { return furthest_.value_or(Conflict()); }
+
+ private:
+  std::optional<Conflict> furthest_;
+};
+
 template <typename T>
 using OrConflict = std::variant<T, Conflict>;
 

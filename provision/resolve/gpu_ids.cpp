@@ -30,9 +30,10 @@ std::vector<UnfitGpus> unfit_gpus(const Catalog& catalog, const Needs& needs) {
   auto ranges = pci_id_ranges(catalog, std::mem_fn(&Version::text));
   std::vector<UnfitGpus> unfit;
   for (const Generation& generation : catalog.generations()) {
-    const auto conflict = needs.gpu && !generation.jetpack
-                              ? check_gpu(catalog, needs, {"GPU", generation.capability})
-                              : std::nullopt;
+    std::optional<Conflict> conflict;
+    for (const Needs& own : needs.gpu && !generation.jetpack ? needs.by_build() : std::vector<Needs>()) {
+      conflict = conflict ? conflict : check_gpu(catalog, own, {"GPU", generation.capability});
+    }
     if (conflict) {
       unfit.push_back({generation.capability, conflict->facts.back(), ranges[generation.capability.text()]});
     }

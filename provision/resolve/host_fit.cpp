@@ -181,7 +181,9 @@ std::optional<Conflict> check_host(const Catalog& catalog, const Target& target)
   return std::nullopt;
 }
 
-OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<const Target> targets) {
+namespace {
+
+OrConflict<Fit> fit_one_build(const Catalog& catalog, const Needs& needs, std::span<const Target> targets) {
   for (const Target& target : targets) {
     if (auto conflict = check_glibc(needs, target)) {
       return *conflict;
@@ -211,6 +213,24 @@ OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<
     fit.minor_compatibility |= leans_on_minor_compatibility(catalog, needs, target);
   }
   return fit;
+}
+
+}  // namespace
+
+OrConflict<Fit> fit_hosts(const Catalog& catalog, const Needs& needs, std::span<const Target> targets) {
+  if (needs.partners.empty()) {
+    return fit_one_build(catalog, needs, targets);
+  }
+  Fit worst;
+  for (const Needs& own : needs.by_build()) {
+    auto result = fit_one_build(catalog, own, targets);
+    const Fit* fit = std::get_if<Fit>(&result);
+    if (fit == nullptr) {
+      return result;
+    }
+    worst = fit->kernels >= worst.kernels ? *fit : worst;  // The rest follows from the CUDA that they share.
+  }
+  return worst;
 }
 
 }  // namespace cudaplan

@@ -29,12 +29,14 @@ class HostNotes {
         for (const Gpu& gpu : target.gpus) {
           if (!has(seen, gpu.name)) {
             seen.push_back(gpu.name);
-            describe_stated_gpu(gpu);
+            for (const Needs& own : needs_.by_build()) {
+              describe_stated_gpu(own, gpu);
+            }
           }
         }
       }
-      if (seen.empty()) {
-        describe_needed_gpu();
+      for (const Needs& own : seen.empty() ? needs_.by_build() : std::vector<Needs>()) {
+        describe_needed_gpu(own);
       }
     }
     describe_systems(targets);
@@ -61,8 +63,10 @@ class HostNotes {
       for (const Gpu& gpu : target.gpus) {
         const Generation& generation = catalog_.generation(gpu.capability);
         Version needed = generation.first_driver;
-        if (kernel_fit(needs_.kernels, gpu.capability) == KernelFit::Ptx) {
-          needed = std::max(needed, catalog_.first_branch(needs_.built_cuda).branch);
+        for (const Needs& own : needs_.by_build()) {
+          if (kernel_fit(own.kernels, gpu.capability) == KernelFit::Ptx) {
+            needed = std::max(needed, catalog_.first_branch(own.built_cuda).branch);
+          }
         }
         if (needed > range.minimum) {
           range.minimum = needed;
@@ -123,68 +127,70 @@ class HostNotes {
     }
   }
 
-  void describe_stated_gpu(const Gpu& gpu) {
+  static std::string whose(const Needs& needs) { return needs.partners.empty() ? "" : needs.build + ", "; }
+
+  void describe_stated_gpu(const Needs& needs, const Gpu& gpu) {
     const Generation& generation = catalog_.generation(gpu.capability);
-    const std::string cuda = needs_.cuda.series().text();
+    const std::string cuda = needs.cuda.series().text();
     std::string how = "whether this build has kernels for it is unknown";
-    if (const auto code = native_kernels(needs_.kernels, gpu.capability)) {
+    if (const auto code = native_kernels(needs.kernels, gpu.capability)) {
       how = code->capability == gpu.capability ? "the build has kernels for it"
                                                : fmt::format("it runs the build's {} kernels", code->text());
-    } else if (kernel_fit(needs_.kernels, gpu.capability) == KernelFit::Ptx) {
+    } else if (kernel_fit(needs.kernels, gpu.capability) == KernelFit::Ptx) {
       how = "the build has no kernels for it, only PTX";
       warn(
           ptx_code,
           fmt::format("{} has no kernels for the {}. The driver must compile its PTX, which can take half an "
                       "hour at the first start and is reported to fail for some operations. "
                       "CUDA_CACHE_MAXSIZE=2147483648 keeps the result.",
-                      needs_.build, gpu.name));
+                      needs.build, gpu.name));
     } else {
       warn(unknown_kernels_code,
            fmt::format("The catalog does not know which GPUs {} was compiled for, so it may not "
                        "run on the {}.",
-                       needs_.build, gpu.name));
+                       needs.build, gpu.name));
     }
-    if (gpu.capability < needs_.certain_capability) {
-      warn(unknown_kernels_code, fmt::format("Whether {} still supports the {} is unknown.",
-                                             needs_.limited_by, describe_gpu(catalog_, gpu)));
+    if (gpu.capability < needs.certain_capability) {
+      warn(unknown_kernels_code, fmt::format("Whether {} still supports the {} is unknown.", needs.limited_by,
+                                             describe_gpu(catalog_, gpu)));
     }
-    if (libraries_predate(needs_, generation)) {
+    if (libraries_predate(needs, generation)) {
       warn(newer_gpu_code,
            fmt::format("{} GPUs need CUDA {} and cuDNN {} for machine code in NVIDIA's own libraries, and "
                        "this stack has "
                        "older ones. They may be slow or fail, so compare results with the CPU's.",
                        generation.name, generation.family_cuda.text(), generation.family_cudnn.text()));
-    } else if (needs_.cuda < generation.first_cuda) {
+    } else if (needs.cuda < generation.first_cuda) {
       warn(newer_gpu_code,
            fmt::format("CUDA {} predates the {}. Prebuilt kernels run on it, but code that is compiled "
                        "for it at run time or by nvcc may need CUDA {}.",
                        cuda, gpu.name, generation.first_cuda.text()));
     }
     stack_.reasons.push_back({"gpu", "GPU", gpu.capability.text(),
-                              fmt::format("{} ({}): {}", gpu.name, generation.name, how),
+                              whose(needs) + fmt::format("{} ({}): {}", gpu.name, generation.name, how),
                               framework_source()});
   }
 
-  void describe_needed_gpu() {
-    if (!needs_.kernels.machine_code || needs_.kernels.machine_code->empty()) {
-      stack_.reasons.push_back({"gpu", "GPU", ">= " + needs_.oldest_capability.text(),
-                                "the oldest compute capability for " + needs_.limited_by,
+  void describe_needed_gpu(const Needs& needs) {
+    if (!needs.kernels.machine_code || needs.kernels.machine_code->empty()) {
+      stack_.reasons.push_back({"gpu", "GPU", ">= " + needs.oldest_capability.text(),
+                                whose(needs) + "the oldest compute capability for " + needs.limited_by,
                                 framework_source()});
       warn(unknown_kernels_code,
-           fmt::format("The catalog does not know which GPUs {} was compiled for.", needs_.build));
+           fmt::format("The catalog does not know which GPUs {} was compiled for.", needs.build));
       return;
     }
-    const auto& code = *needs_.kernels.machine_code;
-    const Version oldest = std::max(code.front().capability, needs_.certain_capability);
+    const auto& code = *needs.kernels.machine_code;
+    const Version oldest = std::max(code.front().capability, needs.certain_capability);
     std::string newer = "it is unknown whether newer GPUs work";
-    if (needs_.kernels.ptx) {
-      newer = needs_.kernels.ptx->empty() ? "newer GPUs do not work" : "newer GPUs need PTX compilation";
+    if (needs.kernels.ptx) {
+      newer = needs.kernels.ptx->empty() ? "newer GPUs do not work" : "newer GPUs need PTX compilation";
     }
     stack_.reasons.push_back({"gpu", "GPU",
                               oldest == code.back().capability
                                   ? oldest.text()
                                   : fmt::format("{} to {}.x", oldest.text(), code.back().capability[0]),
-                              "the compute capabilities that it has kernels for; " + newer,
+                              whose(needs) + "the compute capabilities that it has kernels for; " + newer,
                               framework_source()});
   }
 

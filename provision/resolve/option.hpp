@@ -22,9 +22,37 @@ struct Question {
   }
   /// "PyTorch 2.5.1+cu124", where the framework has a build for each CUDA.
   [[nodiscard]] std::string label(const Build& build) const {
-    return release(build) + (build.delivery == Delivery::Carried ? "+" + build.variant : "");
+    return release(build) + (build.variant.starts_with("post") ? "." + build.variant
+                             : build.variant.starts_with("cu") ? "+" + build.variant
+                                                               : "");
   }
 };
+
+/// One framework's build.
+struct Member {
+  const Question* question = nullptr;
+  const Build* build = nullptr;
+
+  [[nodiscard]] std::string label() const { return question->label(*build); }
+  [[nodiscard]] std::string release() const { return question->release(*build); }
+  [[nodiscard]] bool is(Delivery delivery) const { return build->delivery == delivery; }
+};
+
+/// The builds that share an environment, in the profile's order. Most have one member.
+using Team = std::vector<Member>;
+
+/// The member that decides the CUDA. A build that brings NVIDIA's wheels shares them with the others. One
+/// with the libraries inside it cannot, so an external build leads then.
+inline const Member& lead_of(const Team& team) {
+  const auto order = [](const Member& member) {
+    if (member.is(Delivery::Carried)) {
+      return has(member.build->traits, "cuda-wheels") ? 0 : 2;
+    }
+    return member.is(Delivery::External) ? 1 : 3;
+  };
+  return *std::min_element(team.begin(), team.end(),
+                           [&](const Member& a, const Member& b) { return order(a) < order(b); });
+}
 
 /// A component's version and source. `offer` is null when an image or the host supplies it.
 struct Pick {
@@ -33,7 +61,7 @@ struct Pick {
   const Offer* offer = nullptr;
 };
 
-/// A build together with everything that it would run on.
+/// The lead's build, together with everything that the team would run on.
 struct Option {
   const Build* build = nullptr;
   std::optional<Pick> cuda;
@@ -57,11 +85,12 @@ struct Option {
   }
 };
 
-/// The option that won for one question, with what the reasons must say of those that lost.
+/// The option that won on one platform, with what the reasons must say of those that lost.
 struct Choice {
+  Team team;
   Option option;
-  std::string newer_release;  // Why the newest matching release was passed over, if it was.
-  std::string default_build;  // Likewise for the release's default build.
+  Strings newer_releases;     // For each member, why the newest matching release was passed over, if it was.
+  std::string default_build;  // Likewise for the default build of the lead's release.
 };
 
 }  // namespace cudaplan

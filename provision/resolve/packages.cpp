@@ -1,6 +1,7 @@
 #include "resolve/packages.hpp"
 
 #include <fmt/core.h>
+#include "model/marker.hpp"
 
 namespace cudaplan {
 namespace {
@@ -14,19 +15,64 @@ Conflict clash(const Requirement& requirement, std::string fact) {
 
 /// Whether a user's requirement accepts one of ours, which names a single version.
 bool accepts(const Requirement& requirement, const Requirement& ours, const Build& build) {
-  const bool label_fits = requirement.label.empty() || requirement.label == build.variant;
+  // To pip, ==1.2 is not 1.2.post1.
+  const bool is_exact =
+      requirement.versions && requirement.versions->named() && !contains(requirement.text, "*");
+  const bool label_fits = requirement.label.empty()
+                              ? !is_exact || !ours.label.starts_with("post")
+                              : requirement.label == ours.label || build.is_named(requirement.label);
   if (!requirement.versions) {
     return !contains(requirement.text, "://");  // A URL would replace ours. pip judges pre-releases.
   }
   return label_fits && (!ours.versions || requirement.versions->overlaps(*ours.versions));
 }
 
+/// An index of another build would give that one under the same name.
+std::optional<Conflict> check_indexes(const Question& question, const Build& build) {
+  for (const Requirement& option : question.profile.index_options) {
+    const Build* other = question.catalog.build_at_index(question.framework, option.text);
+    const auto is_own = [&](const Requirement& line) {
+      const Build* its = question.catalog.build_at_index(question.framework, line.text);
+      return its != nullptr && its->variant == build.variant;
+    };
+    if (other != nullptr && first_where(question.profile.index_options, is_own) == nullptr) {
+      return clash(option, fmt::format("That index has the {} builds, which would replace {}.",
+                                       other->variant, question.label(build)));
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::vector<Requirement> demands_of(const Question& question, const Build& build) {
+  Strings texts = words(build.demands.value_or(""));
+  append(texts, build.parts);
+  for (const Pin* pin : pins_for(question, build)) {
+    texts.push_back(pin->requirement);
+  }
+  std::vector<Requirement> demands;
+  for (const std::string& text : texts) {
+    demands.push_back(Requirement::of(text));
+  }
+  return demands;
+}
+
+bool contradict(const Requirement& one, const Requirement& other) {
+  return one.name == other.name && one.versions && other.versions && !one.versions->overlaps(*other.versions);
+}
+
+std::vector<Requirement> certain_requirements(const Question& question) {
+  return all_where(question.profile.requirements, [&](const Requirement& requirement) {
+    return marker_holds(requirement.marker, question.platform) == true;
+  });
+}
 
 Strings wanted_companions(const Question& question) {
   Strings names;
   for (const Requirement& requirement : question.profile.requirements) {
-    if (has(question.framework.companions, requirement.name)) {
+    if (has(question.framework.companions, requirement.name) &&
+        marker_holds(requirement.marker, question.platform) != false) {
       add_unique(names, requirement.name);
     }
   }
@@ -49,18 +95,21 @@ std::vector<const Pin*> pins_for(const Question& question, const Build& build) {
 }
 
 std::optional<Conflict> check_requirements(const Question& question, const Build& build) {
-  if (question.profile.requirements.empty()) {
-    return std::nullopt;
+  if (auto conflict = check_indexes(question, build); conflict || question.profile.requirements.empty()) {
+    return conflict;
   }
+  // An external build's extra is left out where other versions of NVIDIA's wheels are wanted.
+  const std::vector<Requirement> demands =
+      all_where(demands_of(question, build), [&](const Requirement& demand) {
+        return build.delivery != Delivery::External || !demand.name.starts_with("nvidia");
+      });
   const Requirement own = Requirement::of(build.package);
   std::vector<std::pair<Requirement, const Pin*>> pins;
   for (const Pin* pin : pins_for(question, build)) {
     pins.emplace_back(Requirement::of(pin->requirement), pin);
   }
-  for (const Requirement& requirement : question.profile.requirements) {
-    if (requirement.conditional) {
-      continue;  // pip evaluates the marker, under the same constraints.
-    }
+  // pip evaluates the other markers, under the same constraints.
+  for (const Requirement& requirement : certain_requirements(question)) {
     if (requirement.name == own.name) {
       if (!accepts(requirement, own, build)) {
         return clash(requirement, fmt::format("That would replace {}.", question.label(build)));
@@ -76,25 +125,38 @@ std::optional<Conflict> check_requirements(const Question& question, const Build
       }
     }
     for (const auto& [pinned, pin] : pins) {
-      if (pinned.name == requirement.name && pinned.versions && requirement.versions &&
-          !requirement.versions->overlaps(*pinned.versions)) {
+      if (contradict(pinned, requirement)) {
         return clash(requirement,
                      fmt::format("{} needs {}: {}.", question.release(build), pin->requirement, pin->why));
+      }
+    }
+    for (const Requirement& demand : demands) {
+      if (contradict(demand, requirement)) {
+        return clash(requirement, fmt::format("{} needs {}.", question.label(build), demand.text));
       }
     }
   }
   return std::nullopt;
 }
 
-OrConflict<Version> choose_python(const Question& question, const Build& build) {
+OrConflict<Version> choose_python(const Team& team) {
+  const Question& question = *team.front().question;
   const Range& pin = question.profile.python;
-  const Strings companions = wanted_companions(question);
+  Strings companions;
+  for (const Member& member : team) {
+    append(companions, wanted_companions(*member.question));
+  }
   const PythonRelease* best = nullptr;
   std::pair<bool, bool> best_rank;
   Strings usable;
   for (const PythonRelease& python : question.catalog.pythons()) {
-    const bool has_companions = build.companion_python.contains(python.version);
-    if (!build.python.contains(python.version) || (!has_companions && !companions.empty())) {
+    const auto all_have = [&](Range Build::*range) {
+      return std::all_of(team.begin(), team.end(), [&](const Member& member) {
+        return (member.build->*range).contains(python.version);
+      });
+    };
+    const bool has_companions = all_have(&Build::companion_python);
+    if (!all_have(&Build::python) || (!has_companions && !companions.empty())) {
       continue;
     }
     usable.push_back(python.version.text());
@@ -109,17 +171,21 @@ OrConflict<Version> choose_python(const Question& question, const Build& build) 
     const auto named = pin.named();
     return named && named->size() > 2 ? *named : best->version;
   }
+  const std::string who = listed(texts_of(team, &Member::release));
+  if (usable.empty() && team.size() > 1) {
+    return Conflict{Stage::Python, ConflictCode::FrameworksClash, {who + " have no Python in common."}};
+  }
   const Version& oldest = question.catalog.pythons().front().version;
   const bool too_old = !pin.overlaps(Range::of(">=" + oldest.text()));
   const std::string with = companions.empty() ? "" : " with " + listed(companions);
   const std::string range = usable.size() > 2 ? usable.front() + " to " + usable.back() : listed(usable);
-  return Conflict{
-      Stage::Python,
-      ConflictCode::PythonUnsupported,
-      {too_old ? fmt::format("cudaplan sets up Python {} or later; for {} that leaves {}.", oldest.text(),
-                             question.release(build), range)
-               : fmt::format("{}{} has wheels for Python {}.", question.release(build), with, range),
-       fmt::format("You asked for Python {}.", pin.text())}};
+  return Conflict{Stage::Python,
+                  ConflictCode::PythonUnsupported,
+                  {too_old ? fmt::format("cudaplan sets up Python {} or later; for {} that leaves {}.",
+                                         oldest.text(), who, range)
+                           : fmt::format("{}{} {} wheels for Python {}.", who, with,
+                                         team.size() > 1 ? "have" : "has", range),
+                   fmt::format("You asked for Python {}.", pin.text())}};
 }
 
 }  // namespace cudaplan

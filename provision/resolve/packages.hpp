@@ -9,8 +9,17 @@ namespace cudaplan {
 /// Refuses a build that the profile's packages contradict or would overwrite.
 std::optional<Conflict> check_requirements(const Question& question, const Build& build);
 
-/// The newest Python within the pin that has wheels of the build and of the companions asked for.
-OrConflict<Version> choose_python(const Question& question, const Build& build);
+/// The newest Python within the pin that has wheels of each build and of the companions asked for.
+OrConflict<Version> choose_python(const Team& team);
+
+/// What a build asks of the packages that frameworks share, with its parts and the catalog's pins.
+std::vector<Requirement> demands_of(const Question& question, const Build& build);
+
+/// True when both name one package, and no version satisfies both.
+bool contradict(const Requirement& one, const Requirement& other);
+
+/// The profile's requirements that apply on the platform whatever the Python.
+std::vector<Requirement> certain_requirements(const Question& question);
 
 /// The companions that the profile's packages name, such as "torchvision".
 Strings wanted_companions(const Question& question);

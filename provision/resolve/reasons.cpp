@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "resolve/agreement.hpp"
 #include "resolve/packages.hpp"
 
 namespace cudaplan {
@@ -9,16 +10,18 @@ namespace {
 
 class Explainer {
  public:
-  Explainer(Stack& stack, const Question& question, const Choice& choice)
+  Explainer(Stack& stack, const Choice& choice)
       : stack_(stack),
-        question_(question),
-        profile_(question.profile),
+        question_(*lead_of(choice.team).question),
+        profile_(question_.profile),
         choice_(choice),
         option_(choice.option),
         build_(*choice.option.build) {}
 
   void explain() {
-    explain_framework();
+    for (size_t i = 0; i < choice_.team.size(); ++i) {
+      explain_framework(choice_.team[i], choice_.newer_releases[i]);
+    }
     explain_python();
     if (!option_.cuda) {
       add("cuda", "CUDA", "none", "you asked for a CPU build", build_.source);
@@ -32,8 +35,12 @@ class Explainer {
       add("nvcc", "nvcc", option_.nvcc->version.text(), "the compiler of this CUDA; " + origin(*option_.nvcc),
           source_of(*option_.nvcc));
     }
-    explain_packages();
-    warn_of_executable_stack();
+    for (const Member& member : choice_.team) {
+      explain_packages(*member.question, *member.build);
+      warn_of_executable_stack(member);
+      warn_of_sharing(member);
+    }
+    warn_of_requirements();
     warn_of_evidence();
   }
 
@@ -73,18 +80,68 @@ class Explainer {
     return "the host's own";
   }
 
-  void explain_framework() {
-    const auto named = question_.request.versions.named();
+  void explain_framework(const Member& member, const std::string& newer_release) {
+    const Range& asked = member.question->request.versions;
+    const auto named = asked.named();
     std::string why = "the newest release";
     if (named) {
       why = named->size() > 2 ? "the release that you named" : fmt::format("the newest {}.x", named->text());
-    } else if (!question_.request.versions.is_any()) {
-      why += " in " + question_.request.versions.text();
+    } else if (!asked.is_any()) {
+      why += " in " + asked.text();
     }
-    if (!choice_.newer_release.empty()) {
-      why += " that fits; " + choice_.newer_release;
+    if (!newer_release.empty()) {
+      why += " that fits; " + newer_release;
     }
-    add("framework", question_.framework.title, build_.version.text(), why, build_.source);
+    add("framework", member.question->framework.title, member.build->version.text(),
+        fmt::format("{} ({})", why, evidence_text(member.build->evidence)), member.build->source);
+  }
+
+  /// What the members other than the lead run on.
+  void warn_of_sharing(const Member& member) {
+    const Build& build = *member.build;
+    if (!option_.cuda || choice_.team.size() == 1) {
+      return;
+    }
+    if (member.is(Delivery::Cpu)) {
+      warn("cpu-only", member.release() + " is a CPU build. It will not use a GPU.");
+    } else if (&build != &build_ && !build.oldest_cuda && !build.cuda.same_series(option_.cuda->version)) {
+      warn_of_untested(member.release(), build.cuda, option_.cuda->version);
+    }
+    if (has_unknown_pins(member) && !option_.needs.partners.empty()) {
+      warn("unknown-pins",
+           fmt::format("The catalog does not know every nvidia-* pin of {}, so pip may still find "
+                       "a clash. 'cudaplan lock' tells before anything is installed.",
+                       member.label()));
+    }
+  }
+
+  void warn_of_untested(const std::string& release, const Version& built, const Version& cuda) {
+    warn("untested-cuda", fmt::format("{} was built and tested with CUDA {}. It runs on {} through NVIDIA's "
+                                      "minor-version compatibility.",
+                                      release, built.series().text(), cuda.series().text()));
+  }
+
+  void warn_of_requirements() {
+    for (const Requirement& line : profile_.unread) {
+      warn("unread-requirement", fmt::format("cudaplan cannot read {} in {}. pip gets the line as it is.",
+                                             in_quotes(line.text), file_name(line.position.origin)));
+    }
+    Strings planned;
+    for (const Member& member : choice_.team) {
+      append(planned, member.question->framework.distributions);
+      append(planned, texts_of(candidate_of(member).demands, &Requirement::name));
+    }
+    for (const Requirement& requirement : certain_requirements(question_)) {
+      for (const Framework& framework : question_.catalog.frameworks()) {
+        if (has(framework.distributions, requirement.name) && !has(planned, requirement.name)) {
+          warn("unplanned-framework",
+               fmt::format(
+                   "The project's packages include {}, whose CUDA was not matched to this stack. To have "
+                   "it matched, list {} under 'frameworks'.",
+                   requirement.name, framework.name));
+        }
+      }
+    }
   }
 
   void explain_python() {
@@ -96,6 +153,8 @@ class Explainer {
     };
     if (profile_.python.named() && profile_.python.named()->size() > 1) {
       why = "you pinned it, and this release has wheels for " + option_.python.series().text();
+    } else if (choice_.team.size() > 1) {
+      why = "the newest that suits every framework";
     } else if (const PythonRelease* newer = first_where(pythons, is_newer)) {
       why = build_.companion_python.contains(newer->version)
                 ? fmt::format("{} fits too, but is so new that other packages may lack wheels",
@@ -114,7 +173,10 @@ class Explainer {
     } else if (!choice_.default_build.empty()) {
       why = fmt::format("the {} build ({})", build_.variant, choice_.default_build);
     }
-    add("cuda", "CUDA", cuda.version.text(), why + "; its wheels carry CUDA, so the host needs only a driver",
+    const std::string carries = choice_.team.size() > 1 ? fmt::format("; the wheels of {} carry it for all",
+                                                                      question_.framework.title)
+                                                        : "; its wheels carry CUDA";
+    add("cuda", "CUDA", cuda.version.text(), why + carries + ", so the host needs only a driver",
         build_.source);
     add("cudnn", "cuDNN", option_.cudnn ? option_.cudnn->version.text() : "unknown", "comes with that build",
         build_.source);
@@ -127,25 +189,32 @@ class Explainer {
 
   void explain_toolkit(const Pick& cuda) {
     const std::string built = build_.cuda.series().text();
-    std::string why = "the release was built for " + built;
+    const std::string release = choice_.team.size() > 1 ? question_.framework.title : "the release";
+    std::string why = release + " was built for " + built;
     if (!option_.has_tested_cuda()) {
-      why = fmt::format(
-          "{}; the release was built for {}, whose library names it keeps",
-          profile_.cuda.is_any() ? "the nearest that suits the GPU and the source" : "you pinned it", built);
-      warn("untested-cuda",
-           fmt::format("{} was built and tested with CUDA {}. It runs on {} through NVIDIA's "
-                       "minor-version compatibility.",
-                       question_.release(build_), built, cuda.version.series().text()));
+      const char* chosen =
+          profile_.cuda.is_any() ? "the nearest that suits the GPU and the source" : "you pinned it";
+      why = build_.oldest_cuda ? fmt::format("{}; {}, and supports {} and later {}.x", chosen, why,
+                                             build_.oldest_cuda->text(), build_.cuda[0])
+                               : fmt::format("{}; {}, whose library names it keeps", chosen, why);
+      if (!build_.oldest_cuda) {
+        warn_of_untested(question_.release(build_), build_.cuda, cuda.version);
+      }
+    }
+    if (!choice_.default_build.empty() && choice_.team.size() == 1) {
+      why = fmt::format("the {} build ({}); {}", build_.variant, choice_.default_build, why);
     }
     add("cuda", "CUDA", cuda.version.text(), why + "; " + origin(cuda),
         build_.source + " " + source_of(cuda));
-    if (!option_.cudnn || !build_.cudnn) {
+    if (!option_.cudnn) {
       return;
     }
     const Pick& cudnn = *option_.cudnn;
-    const std::string tested = build_.cudnn->series().text();
-    why = "the release was built with " + tested;
-    if (!option_.has_tested_cudnn()) {
+    const std::string tested = build_.cudnn.value_or(Version()).series().text();
+    why = build_.oldest_cuda ? "the oldest that the release accepts" : "the release was built with " + tested;
+    if (choice_.team.size() > 1) {
+      why = "the nearest on offer that every framework accepts";
+    } else if (!option_.has_tested_cudnn()) {
       why = fmt::format("{}; the release accepts {} and later {}.x",
                         profile_.cudnn.is_any() ? "the nearest on offer that fits" : "you pinned it", tested,
                         cudnn.version[0]);
@@ -159,19 +228,19 @@ class Explainer {
     }
   }
 
-  void explain_packages() {
-    for (const std::string& name : wanted_companions(question_)) {
-      if (const std::string* companion = companion_of(build_, name)) {
-        add("pin", name, companion->substr(name.size() + 2), "the one built for " + question_.label(build_),
-            build_.source);
+  void explain_packages(const Question& question, const Build& build) {
+    for (const std::string& name : wanted_companions(question)) {
+      if (const std::string* companion = companion_of(build, name)) {
+        add("pin", name, companion->substr(name.size() + 2), "the one built for " + question.label(build),
+            build.source);
       } else {
         warn("unknown-companion",
              fmt::format("The catalog does not know which {} goes with {}. pip chooses one, and it "
                          "may not load.",
-                         name, question_.label(build_)));
+                         name, question.label(build)));
       }
     }
-    for (const Pin* pin : pins_for(question_, build_)) {
+    for (const Pin* pin : pins_for(question, build)) {
       const size_t name_size = Requirement::of(pin->requirement).name.size();
       const std::string versions = pin->requirement.substr(name_size);
       add("pin", pin->requirement.substr(0, name_size), versions.empty() ? "any" : versions, pin->why,
@@ -179,8 +248,8 @@ class Explainer {
     }
   }
 
-  void warn_of_executable_stack() {
-    if (!has(build_.traits, "execstack")) {
+  void warn_of_executable_stack(const Member& member) {
+    if (!has(member.build->traits, "execstack")) {
       return;
     }
     const Version strict = Version::of(question_.catalog.tool("execstack-glibc", {}).value);
@@ -190,15 +259,17 @@ class Explainer {
            fmt::format(
                "On glibc {} or later {} loads only with GLIBC_TUNABLES=glibc.rtld.execstack=2, which makes "
                "the stack executable. The bash script's activation sets it there.",
-               strict.text(), question_.release(build_)));
+               strict.text(), member.release()));
     }
   }
 
   void warn_of_evidence() {
-    if (build_.evidence == Evidence::Inferred) {
-      warn("inferred-data",
-           fmt::format("The catalog infers what it says of {} on {} from neighbouring builds.",
-                       question_.label(build_), build_.platform.text()));
+    for (const Member& member : choice_.team) {
+      if (member.build->evidence == Evidence::Inferred) {
+        warn("inferred-data",
+             fmt::format("The catalog infers what it says of {} on {} from neighbouring builds.",
+                         member.label(), build_.platform.text()));
+      }
     }
     for (const auto* pick : {&option_.cuda, &option_.cudnn, &option_.nvcc}) {
       const Offer* offer = *pick ? (*pick)->offer : nullptr;
@@ -226,8 +297,8 @@ class Explainer {
 
 }  // namespace
 
-void explain_choice(Stack& stack, const Question& question, const Choice& choice) {
-  Explainer(stack, question, choice).explain();
+void explain_choice(Stack& stack, const Choice& choice) {
+  Explainer(stack, choice).explain();
 }
 
 }  // namespace cudaplan

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "resolve/host_fit.hpp"
 #include "resolve/host_notes.hpp"
@@ -38,12 +39,11 @@ class RepairFinder {
         framework_(catalog.framework(request_.name)) {}
 
   std::vector<Repair> find() {
-    if (profile_.frameworks.size() > 1) {
-      separate_frameworks();
-      return repairs_;
-    }
     change_settings();
     separate_gpus();
+    if (profile_.frameworks.size() > 1) {
+      separate_frameworks();
+    }
     fall_back_to_cpu();
     return repairs_;
   }
@@ -154,10 +154,26 @@ class RepairFinder {
   [[nodiscard]] std::vector<Solution> solutions(Changes changes) const {
     const Overrides freed = freeing(changes);
     if ((changes & bit(Change::Release)) != 0) {
-      return nearest_releases(freed);
+      return profile_.frameworks.size() > 1 ? nearest_team(freed) : nearest_releases(freed);
     }
     auto stack = solve(freed);
     return stack ? std::vector{Solution{freed, std::move(*stack)}} : std::vector<Solution>();
+  }
+
+  [[nodiscard]] std::vector<Solution> nearest_team(const Overrides& freed) const {
+    const auto versions = nearest_agreeing(catalog_, overridden(profile_, freed, catalog_));
+    if (!versions) {
+      return {};
+    }
+    Overrides flags{{"framework", {}}};
+    for (size_t i = 0; i < versions->size(); ++i) {
+      FrameworkRequest request = profile_.frameworks[i];
+      request.versions = Range::of((*versions)[i].text());
+      flags.front().values.push_back(framework_text(request));
+    }
+    append(flags, freed);
+    auto stack = solve(flags);
+    return stack ? std::vector{Solution{flags, std::move(*stack)}} : std::vector<Solution>();
   }
 
   /// The first release along this list that resolves, preferring one whose support for the GPU is certain.
@@ -231,8 +247,8 @@ class RepairFinder {
   [[nodiscard]] std::string make_concrete(Override& flag, const Stack& stack) const {
     std::string& value = flag.values.front();
     if (flag.flag == "framework") {
-      const LockedFramework& framework = stack.frameworks.front();
-      return fmt::format("use {} {}", framework.title, framework.version.text());
+      const auto release = [](const LockedFramework& one) { return one.title + " " + one.version.text(); };
+      return "use " + join(texts_of(stack.frameworks, release), " with ");
     }
     if (flag.flag == "os") {
       return value == name_of(OsKind::Wsl2) ? "run it in WSL2" : "run it in a container, or on a newer Linux";
@@ -272,11 +288,8 @@ class RepairFinder {
 
   void separate_frameworks() {
     for (const FrameworkRequest& request : profile_.frameworks) {
-      const std::string spec = request.name + (request.versions.named() ? "==" : "") +
-                               request.versions.text() +
-                               (request.variant.empty() ? "" : "+" + request.variant);
       offer(fmt::format("Give {} an environment of its own", catalog_.framework(request.name).title),
-            {{"framework", {spec}}});
+            {{"framework", {framework_text(request)}}});
     }
   }
 
@@ -297,8 +310,18 @@ class RepairFinder {
     }
   }
 
+  /// For one framework of several where that is enough, and else for all.
   void fall_back_to_cpu() {
-    if (!profile_.cpu_only) {
+    const size_t before = repairs_.size();
+    const size_t count = profile_.frameworks.size();
+    for (size_t i = 0; i < count && count > 1 && !profile_.cpu_only; ++i) {
+      std::vector<FrameworkRequest> requests = profile_.frameworks;
+      if (std::exchange(requests[i].variant, "cpu") != "cpu") {
+        offer(fmt::format("Use a CPU build of {}", catalog_.framework(requests[i].name).title),
+              {{"framework", texts_of(requests, framework_text)}});
+      }
+    }
+    if (!profile_.cpu_only && repairs_.size() == before) {
       offer("Use a CPU build, which leaves the GPU idle", {{"cuda", {"none"}}});
     }
   }

@@ -4,10 +4,12 @@
 
 #include <utility>
 
+#include "model/floats.hpp"
 #include "resolve/base_image.hpp"
 #include "resolve/host_notes.hpp"
 #include "resolve/search.hpp"
 #include "resolve/stack.hpp"
+#include "resolve/team_search.hpp"
 
 namespace cudaplan {
 namespace {
@@ -39,23 +41,40 @@ std::optional<Conflict> misfit(const Catalog& catalog, const Stack& stack,
   return conflict != nullptr ? std::optional(std::move(*conflict)) : std::nullopt;
 }
 
-Conflict several_frameworks(const Catalog& catalog, const Profile& profile) {
-  Strings titles;
+std::optional<Conflict> check_repeats(const Catalog& catalog, const Profile& profile) {
+  Strings names;
   for (const FrameworkRequest& request : profile.frameworks) {
-    titles.push_back(catalog.framework(request.name).title);
+    if (has(names, request.name)) {
+      return Conflict{Stage::Version,
+                      ConflictCode::FrameworksClash,
+                      {fmt::format("{} is named twice, and an environment holds one release of it.",
+                                   catalog.framework(request.name).title)}};
+    }
+    names.push_back(request.name);
   }
-  return {Stage::Version,
-          ConflictCode::FrameworksClash,
-          {fmt::format("Whether {} can share one environment is unknown.", listed(titles)),
-           "Each pins its own CUDA libraries, and cudaplan resolves one framework to an environment."}};
+  return std::nullopt;
 }
 
-/// The profile narrowed to a stack's platform and versions, so that a derived stack differs as little as it
-/// can.
-Profile narrowed(Profile profile, const Stack& stack) {
-  std::erase_if(profile.targets, [&](const Target& target) { return target.platform() != stack.platform; });
-  profile.frameworks.front().versions = Range::of(stack.frameworks.front().version.text());
-  profile.python = Range::of(stack.python.text());
+Questions questions_of(const Catalog& catalog, const Profile& profile) {
+  Questions all;
+  for (const FrameworkRequest& request : profile.frameworks) {
+    std::vector<Question>& questions = all.emplace_back();
+    for (const Target& target : profile.targets) {
+      Question* question =
+          first_where(questions, [&](const Question& other) { return other.platform == target.platform(); });
+      if (question == nullptr) {
+        question = &questions.emplace_back(
+            Question{catalog, profile, request, catalog.framework(request.name), target.platform(), {}});
+      }
+      question->targets.push_back(target);
+    }
+  }
+  return all;
+}
+
+/// The profile narrowed to a stack's CUDA too, so that a derived stack differs as little as it can.
+Profile narrowed(const Profile& wider, const Stack& stack) {
+  Profile profile = held_to(wider, stack);
   if (stack.cuda) {
     profile.cuda = Range::of(stack.cuda->version.series().text());
   }
@@ -120,48 +139,44 @@ void derive_missing_stacks(Lock& lock, const Catalog& catalog, const Profile& pr
   }
 }
 
-Strings floating_parts(const Project& project) {
-  Strings floats{"the Python packages that the framework and the project depend on, and all wheel hashes",
-                 "the patch release of Python, unless it is pinned, and the builds of conda packages",
-                 "the base image's digest"};
-  if (!project.requirements.empty()) {
-    floats.push_back("the contents of " + listed(project.requirements));
-  }
-  if (!project.system.empty()) {
-    floats.emplace_back("the versions of system packages");
-  }
-  return floats;
-}
-
 }  // namespace
 
-OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Profile& profile) {
-  if (profile.frameworks.size() > 1) {
-    return several_frameworks(catalog, profile);
-  }
-  const FrameworkRequest& request = profile.frameworks.at(0);
-  std::vector<Question> questions;
-  for (const Target& target : profile.targets) {
-    Question* question =
-        first_where(questions, [&](const Question& other) { return other.platform == target.platform(); });
-    if (question == nullptr) {
-      question = &questions.emplace_back(
-          Question{catalog, profile, request, catalog.framework(request.name), target.platform(), {}});
+Profile held_to(Profile profile, const Stack& stack) {
+  std::erase_if(profile.targets, [&](const Target& target) { return target.platform() != stack.platform; });
+  for (FrameworkRequest& request : profile.frameworks) {
+    for (const LockedFramework& framework : stack.frameworks) {
+      request.versions =
+          framework.name == request.name ? Range::of(framework.version.text()) : request.versions;
     }
-    question->targets.push_back(target);
   }
-  if (auto conflict = check_targets(catalog, profile.targets, !questions.front().wants_cpu())) {
+  profile.python = Range::of(stack.python.text());
+  return profile;
+}
+
+OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Profile& profile) {
+  if (auto conflict = check_repeats(catalog, profile)) {
     return *conflict;
   }
-  auto found = search(questions);
+  const Questions questions = questions_of(catalog, profile);
+  const bool uses_gpu = std::any_of(questions.begin(), questions.end(), [](const std::vector<Question>& own) {
+    return !own.front().wants_cpu();
+  });
+  if (auto conflict = check_targets(catalog, profile.targets, uses_gpu)) {
+    return *conflict;
+  }
+  auto found = questions.size() > 1 ? search_together(questions) : search(questions.at(0));
   if (auto* conflict = std::get_if<Conflict>(&found)) {
     return std::move(*conflict);
   }
   std::vector<Stack> stacks;
-  for (size_t i = 0; i < questions.size(); ++i) {
-    stacks.push_back(make_stack(questions[i], std::get<std::vector<Choice>>(found)[i]));
+  for (const Choice& choice : std::get<std::vector<Choice>>(found)) {
+    stacks.push_back(make_stack(choice));
   }
   return stacks;
+}
+
+std::optional<std::vector<Version>> nearest_agreeing(const Catalog& catalog, const Profile& profile) {
+  return check_repeats(catalog, profile) ? std::nullopt : nearest_together(questions_of(catalog, profile));
 }
 
 OrConflict<Lock> resolve(const Catalog& catalog, const Profile& profile) {
@@ -169,11 +184,10 @@ OrConflict<Lock> resolve(const Catalog& catalog, const Profile& profile) {
   if (auto* conflict = std::get_if<Conflict>(&stacks)) {
     return std::move(*conflict);
   }
-  Lock lock{.project = profile.project,
-            .stacks = std::get<std::vector<Stack>>(std::move(stacks)),
-            .floats = floating_parts(profile.project)};
+  Lock lock{.project = profile.project, .stacks = std::get<std::vector<Stack>>(std::move(stacks))};
   derive_missing_stacks(lock, catalog, profile);
   apply_own_base_image(lock, catalog, profile);
+  lock.floats = floating_parts(lock);
   return lock;
 }
 

@@ -6,8 +6,14 @@
 
 namespace cudaplan {
 
-/// One stack for each OS family and architecture among the targets, all of one framework release.
+/// One stack for each OS family and architecture among the targets, all of the same releases.
 OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Profile& profile);
+
+/// For several frameworks, the releases that work together and lie nearest to those that the profile names.
+std::optional<std::vector<Version>> nearest_agreeing(const Catalog& catalog, const Profile& profile);
+
+/// The profile narrowed to a stack's platform, releases and Python.
+Profile held_to(Profile profile, const Stack& stack);
 
 /// Those stacks, and the ones derived for outputs that they cannot serve. `inputs` and `flags` are left
 /// unset.

@@ -2,150 +2,19 @@
 
 #include <fmt/core.h>
 
-#include <tuple>
-
-#include "resolve/packages.hpp"
-#include "resolve/supply.hpp"
+#include "resolve/best_option.hpp"
 
 namespace cudaplan {
 namespace {
-
-/// Keeps the conflict that got furthest.
-class Rejections {
- public:
-  /// Of equals the first stands, and `merge` adds the facts of a later one to it.
-  void add(Conflict conflict, bool merge) {
-    if (!furthest_ || conflict.stage > furthest_->stage) {
-      furthest_ = std::move(conflict);
-    } else if (merge && conflict.stage == furthest_->stage) {
-      for (std::string& fact : conflict.facts) {
-        add_unique(furthest_->facts, std::move(fact));
-      }
-    }
-  }
-
-  [[nodiscard]] Conflict furthest() const { return furthest_.value_or(Conflict()); }
-
- private:
-  std::optional<Conflict> furthest_;
-};
-
-Needs needs_of(const Question& question, const Option& option) {
-  const Build& build = *option.build;
-  Needs needs{.build = question.label(build), .glibc = build.glibc};
-  for (const auto* pick : {&option.cuda, &option.cudnn, &option.nvcc}) {
-    if (*pick && (*pick)->offer != nullptr) {
-      needs.glibc = std::max(needs.glibc, (*pick)->offer->glibc);
-    }
-  }
-  if (question.platform.os == OsFamily::Linux) {
-    needs.glibc =
-        std::max(needs.glibc, {Version::of(question.catalog.tool("conda-glibc", question.platform).value)});
-  }
-  if (option.image != nullptr) {
-    needs.glibc.reset();  // The image brings its own.
-    needs.in_cuda_image = true;
-  }
-  if (!option.cuda) {
-    return needs;
-  }
-  needs.gpu = true;
-  needs.kernels = build.kernels;
-  needs.built_cuda = build.cuda;
-  needs.cuda = option.cuda->version;
-  needs.oldest_capability = needs.certain_capability = question.catalog.cuda(needs.cuda).oldest_capability;
-  needs.limited_by = "CUDA " + needs.cuda.series().text();
-  if (option.cudnn) {
-    needs.cudnn = option.cudnn->version;
-    if (const auto* cudnn = option.cudnn_release;
-        cudnn != nullptr && cudnn->certain_capability > needs.certain_capability) {
-      needs.oldest_capability = std::max(needs.oldest_capability, cudnn->oldest_capability);
-      needs.certain_capability = cudnn->certain_capability;
-      needs.limited_by = "cuDNN " + option.cudnn->version.series().text();
-    }
-  }
-  return needs;
-}
-
-bool image_runs_build(const Question& question, const Option& option) {
-  if (option.image == nullptr || !option.build->glibc) {
-    return true;
-  }
-  const auto systems = question.catalog.systems();
-  const Os* os = first_where(systems, [&](const Os& row) { return row.id == option.image->os; });
-  return os != nullptr && os->glibc >= option.build->glibc;
-}
-
-/// Lower is better.
-auto rank(const Option& option) {
-  const Fit& fit = option.fit;
-  const bool carried = option.build->delivery == Delivery::Carried;
-  const Pick cuda = option.cuda.value_or(Pick());
-  const Pick compiler = option.nvcc.value_or(cuda);
-  const auto number = [](const Version& version, size_t index) { return static_cast<int>(version[index]); };
-  // Among builds take the newest CUDA; among toolkits for one build, the nearest to its own.
-  const int series = (number(cuda.version, 0) * 100 + number(cuda.version, 1)) * (carried ? -1 : 1);
-  const bool mixed = option.cudnn && option.cudnn->from != cuda.from;
-  const bool retiring = option.image != nullptr && option.image->status != ImageTag::Status::Exists;
-  const Version image_os =
-      option.image != nullptr
-          ? Version::of(option.image->os.substr(option.image->os.find_first_of("0123456789")))
-          : Version();
-  return std::tuple(fit.kernels, fit.libraries_predate_gpu, fit.minor_compatibility,
-                    carried && fit.toolkit_predates_gpu, !option.build->is_default, !option.has_tested_cuda(),
-                    !option.has_documented_cudnn(), cuda.from >= CudaSource::Archives, mixed,
-                    !option.has_tested_cudnn(), series, cuda.from, compiler.from, retiring,
-                    cuda.version != option.build->cuda, -number(compiler.version, 2),
-                    -number(cuda.version, 2), -number(image_os, 0));
-}
-
-OrConflict<Option> best_option(const Question& question, const Build& build) {
-  if (auto conflict = check_requirements(question, build)) {
-    return *conflict;
-  }
-  auto supplied = supply_options(question, build);
-  if (auto* conflict = std::get_if<Conflict>(&supplied)) {
-    return std::move(*conflict);
-  }
-  auto python = choose_python(question, build);
-  if (auto* conflict = std::get_if<Conflict>(&python)) {
-    return std::move(*conflict);
-  }
-  Rejections rejections;
-  Option* best = nullptr;
-  for (Option& option : std::get<std::vector<Option>>(supplied)) {
-    if (!image_runs_build(question, option)) {
-      rejections.add(
-          {Stage::Cuda,
-           ConflictCode::CudaUnsupported,
-           {fmt::format("The glibc of NVIDIA's CUDA images is too old for {}.", question.label(build))}},
-          false);
-      continue;
-    }
-    option.python = std::get<Version>(python);
-    option.needs = needs_of(question, option);
-    auto fit = fit_hosts(question.catalog, option.needs, question.targets);
-    if (auto* conflict = std::get_if<Conflict>(&fit)) {
-      rejections.add(std::move(*conflict), false);
-      continue;
-    }
-    option.fit = std::get<Fit>(fit);
-    if (best == nullptr || rank(option) < rank(*best)) {
-      best = &option;
-    }
-  }
-  if (best == nullptr) {
-    return rejections.furthest();
-  }
-  return std::move(*best);
-}
 
 /// Why a release has no build for the platform, or none of the variant that was named.
 Conflict no_build(const Question& question, const Version& release) {
   const std::string title = question.framework.title + " " + release.text();
   Strings variants;
   std::optional<Version> last_with_gpu;
+  bool runs_on_cpu = false;
   for (const Build& build : question.catalog.builds(question.framework)) {
+    runs_on_cpu |= build.platform == question.platform && build.version == release && build.parts.empty();
     if (build.platform == question.platform && build.delivery != Delivery::Cpu) {
       last_with_gpu = build.version;
       if (build.version == release) {
@@ -164,9 +33,8 @@ Conflict no_build(const Question& question, const Version& release) {
   Strings facts{fmt::format("The catalog has no {} build of {} for {}.", question.wants_cpu() ? "CPU" : "GPU",
                             title, where)};
   if (!question.wants_cpu() && last_with_gpu && *last_with_gpu < release) {
-    facts.push_back(
-        fmt::format("The last that it has is {}. PyPI's later wheels install, and then run on the CPU.",
-                    last_with_gpu->text()));
+    facts.push_back(fmt::format("The last that it has is {}.{}", last_with_gpu->text(),
+                                runs_on_cpu ? " PyPI's later wheels install, and then run on the CPU." : ""));
   }
   return {Stage::Platform, ConflictCode::OsUnsupported, facts};
 }
@@ -205,15 +73,7 @@ std::string why_rejected(const Conflict& conflict) {
 }
 
 OrConflict<Choice> best_build(const Question& question, const Version& release) {
-  std::vector<const Build*> builds;
-  for (const Build& build : question.catalog.builds(question.framework)) {
-    const bool named =
-        question.wants_cpu() || question.request.variant.empty() || question.request.variant == build.variant;
-    if (build.version == release && build.platform == question.platform && named &&
-        question.wants_cpu() == (build.delivery == Delivery::Cpu)) {
-      builds.insert(build.is_default ? builds.begin() : builds.end(), &build);
-    }
-  }
+  const std::vector<const Build*> builds = builds_of(question, release);
   if (builds.empty()) {
     return no_build(question, release);
   }
@@ -221,12 +81,12 @@ OrConflict<Choice> best_build(const Question& question, const Version& release) 
   std::optional<Option> best;
   std::string default_lost;
   for (const Build* build : builds) {
-    auto result = best_option(question, *build);
+    auto result = best_option({{&question, build}});
     if (auto* conflict = std::get_if<Conflict>(&result)) {
       default_lost = build->is_default ? why_rejected(*conflict) : default_lost;
       const bool differs_by_build = conflict->stage != Stage::Glibc;
       rejections.add(std::move(*conflict), differs_by_build);
-    } else if (auto& option = std::get<Option>(result); !best || rank(option) < rank(*best)) {
+    } else if (auto& option = std::get<Option>(result); !best || is_better(option, *best)) {
       default_lost = best && best->build->is_default ? why_default_lost(option, *best) : default_lost;
       best = std::move(option);
     }
@@ -235,7 +95,9 @@ OrConflict<Choice> best_build(const Question& question, const Version& release) 
     return rejections.furthest();
   }
   return Choice{
-      std::move(*best), "",
+      {{&question, best->build}},
+      *best,
+      {},
       default_lost.empty() ? "" : fmt::format("the default, {}, {}", builds.front()->variant, default_lost)};
 }
 
@@ -246,10 +108,15 @@ Conflict unknown_version(const Question& question, const std::vector<Version>& r
             ConflictCode::UnknownVersion,
             {fmt::format("The catalog has no releases of {}.", title)}};
   }
-  return {Stage::Version,
-          ConflictCode::UnknownVersion,
-          {fmt::format("The catalog has no {} {}.", title, question.request.versions.text()),
-           fmt::format("Its releases run from {} to {}.", releases.front().text(), releases.back().text())}};
+  Strings facts{
+      fmt::format("The catalog has no {} {}.", title, question.request.versions.text()),
+      fmt::format("Its releases run from {} to {}.", releases.front().text(), releases.back().text())};
+  if (question.request.versions.overlaps(Range::of(">=" + releases.front().text()))) {
+    facts.push_back(
+        fmt::format("It is dated {}. If that release came out since, run 'cudaplan catalog update'.",
+                    question.catalog.date()));
+  }
+  return {Stage::Version, ConflictCode::UnknownVersion, facts};
 }
 
 OrConflict<std::vector<Choice>> try_release(std::span<const Question> questions, const Version& release) {
@@ -265,6 +132,19 @@ OrConflict<std::vector<Choice>> try_release(std::span<const Question> questions,
 }
 
 }  // namespace
+
+std::vector<const Build*> builds_of(const Question& question, const Version& release) {
+  std::vector<const Build*> builds;
+  const std::string& variant = question.request.variant;
+  for (const Build& build : question.catalog.builds(question.framework)) {
+    if (build.version == release && build.platform == question.platform &&
+        question.wants_cpu() == (build.delivery == Delivery::Cpu) &&
+        (question.wants_cpu() || variant.empty() || build.is_named(variant))) {
+      builds.insert(build.is_default ? builds.begin() : builds.end(), &build);
+    }
+  }
+  return builds;
+}
 
 std::vector<Version> releases_of(const Catalog& catalog, const Framework& framework) {
   std::vector<Version> releases;
@@ -296,7 +176,7 @@ OrConflict<std::vector<Choice>> search(std::span<const Question> questions) {
         continue;
       }
       for (Choice& choice : *choices) {
-        choice.newer_release = newest_lost;
+        choice.newer_releases = {newest_lost};
       }
       return result;
     }

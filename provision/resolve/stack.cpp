@@ -4,6 +4,7 @@
 
 #include "resolve/gpu_ids.hpp"
 #include "resolve/host_notes.hpp"
+#include "resolve/loading.hpp"
 #include "resolve/packages.hpp"
 #include "resolve/reasons.hpp"
 
@@ -33,60 +34,91 @@ LockedFramework locked_framework(const Framework& framework, const Build& build)
                          .companions = build.companions,
                          .rivals = framework.distributions,
                          .traits = build.traits,
-                         .delivery = build.delivery};
+                         .delivery = build.delivery,
+                         .evidence = build.evidence};
   std::erase(locked.rivals, Requirement::of(build.package).name);
   return locked;
 }
 
 /// Uses the framework's own extra where the chosen wheels satisfy it, and else adds what it would have.
-void add_cuda_wheels(Stack& stack, const Question& question, const Build& build) {
-  if (!stack.cuda || !stack.cudnn || build.delivery != Delivery::External) {
+void add_cuda_wheels(Stack& stack, LockedFramework& locked, const Member& member, const Team& team) {
+  const Build& build = *member.build;
+  if (!stack.cuda || !member.is(Delivery::External)) {
     return;
   }
   Part& cuda = *stack.cuda;
-  Part& cudnn = *stack.cudnn;
-  const bool wheels = cuda.from == CudaSource::Wheels && cudnn.from == CudaSource::Wheels;
-  const bool as_built = cuda.version == build.cuda && cudnn.version == build.cudnn;
-  if (build.extra && wheels && (build.extra->exact ? as_built : cuda.version >= build.cuda)) {
-    stack.frameworks.front().extra = build.extra->name;
-    if (build.extra->exact) {
+  const bool wheels =
+      cuda.from == CudaSource::Wheels && (!stack.cudnn || stack.cudnn->from == CudaSource::Wheels);
+  // The wheels of a build that carries its CUDA were compared with the extra's before.
+  const bool is_guest = lead_of(team).is(Delivery::Carried);
+  const bool as_built = stack.cudnn && cuda.version == build.cuda && stack.cudnn->version == build.cudnn;
+  if (build.extra && wheels && (!build.extra->exact || as_built || is_guest)) {
+    locked.extra = build.extra->name;
+    if (build.extra->exact && stack.cudnn) {
       cuda.packages.clear();
-      cudnn.packages.clear();
+      stack.cudnn->packages.clear();
     }
     return;
   }
-  if (cuda.from != CudaSource::Image) {
+  if (cuda.from != CudaSource::Image && !is_guest) {
     append(stack.pip, build.beside);
   }
-  const bool libraries_only = cuda.from == CudaSource::Conda || cuda.from == CudaSource::Image;
+  const bool libraries_only = cuda.from == CudaSource::Conda || cuda.from == CudaSource::Image || is_guest;
   if (has(build.traits, "ptxas") && libraries_only && !stack.nvcc) {
-    const auto offers = question.catalog.offers();
+    const auto offers = member.question->catalog.offers();
+    const std::vector<Requirement> limits = wheel_limits(team);
     const Offer* ptxas = first_where(offers, [&](const Offer& offer) {
       return offer.component == Component::Ptxas && offer.version.same_major(cuda.version) &&
              std::is_gteq(offer.version.compare(cuda.version, 2)) &&
-             has(offer.platforms, stack.platform.text());
+             has(offer.platforms, stack.platform.text()) && satisfy(offer.packages, limits);
     });
-    append(stack.pip, ptxas != nullptr ? ptxas->packages : Strings());
+    for (const std::string& package : ptxas != nullptr ? ptxas->packages : Strings()) {
+      add_unique(stack.pip, package);
+    }
   }
 }
 
-void add_libraries(Stack& stack, const Question& question, const Build& build) {
-  if (build.delivery != Delivery::External || !build.cudnn) {
-    return;
-  }
-  const auto& files = question.catalog.libraries(build.cuda, stack.platform.os).files;
-  for (const std::string& library : question.framework.libraries) {
-    if (const auto found = files.find(library); found != files.end()) {
-      stack.libraries.push_back(found->second);
+void add_member(Stack& stack, const Member& member, const Team& team) {
+  const Question& question = *member.question;
+  const Build& build = *member.build;
+  Strings packages = build.parts;
+  for (const std::string& name : wanted_companions(question)) {
+    if (const std::string* companion = companion_of(build, name)) {
+      packages.push_back(*companion);
     }
   }
-  stack.libraries.push_back(cudnn_library(stack.platform.os, *build.cudnn));
+  append(packages, texts_of(pins_for(question, build), [](const Pin* pin) { return pin->requirement; }));
+  for (const std::string& package : packages) {
+    add_unique(stack.pip, package);
+  }
+  add_cuda_wheels(stack, stack.frameworks.emplace_back(locked_framework(question.framework, build)), member,
+                  team);
+}
+
+void add_libraries(Stack& stack, const Team& team) {
+  Strings cudnn;
+  for (const Member& member : team) {
+    if (!member.is(Delivery::External)) {
+      continue;
+    }
+    const Build& build = *member.build;
+    const auto& files = member.question->catalog.libraries(build.cuda, stack.platform.os).files;
+    for (const std::string& library : member.question->framework.libraries) {
+      if (const auto found = files.find(library); found != files.end()) {
+        add_unique(stack.libraries, found->second);
+      }
+    }
+    cudnn = build.cudnn ? Strings{cudnn_library(stack.platform.os, *build.cudnn)} : cudnn;
+  }
+  append(stack.libraries, cudnn);
 }
 
 /// Names the few archives that the build needs of a toolkit, where NVIDIA lists that release's.
-void add_components(Stack& stack, const Catalog& catalog, const Build& build) {
-  Strings uses = stack.libraries.empty() ? Strings() : build.traits;
-  append(uses, {stack.libraries.empty() ? "" : "libraries", stack.nvcc ? "nvcc" : ""});
+void add_components(Stack& stack, const Catalog& catalog) {
+  Strings uses{stack.libraries.empty() ? "" : "libraries", stack.nvcc ? "nvcc" : ""};
+  for (const LockedFramework& framework : stack.frameworks) {
+    append(uses, framework.delivery == Delivery::External ? framework.traits : Strings());
+  }
   const auto manifests = catalog.manifests();
   for (std::optional<Part>* slot : {&stack.cuda, &stack.nvcc}) {
     if (!*slot || (*slot)->from != CudaSource::Archives || stack.platform.os != OsFamily::Linux) {
@@ -145,16 +177,18 @@ void add_compiler(Stack& stack, const Question& question, const Build& build) {
   }
 }
 
-void add_windows_needs(Stack& stack, const Question& question, const Build& build) {
-  const Catalog& catalog = question.catalog;
-  const auto paths = catalog.longest_paths();
-  const LongestPath* path = first_where(paths, [&](const LongestPath& row) {
-    return row.framework == question.framework.name && row.versions.contains(build.version);
-  });
-  stack.windows = {unfit_gpus(catalog, stack.needs), path == nullptr ? 0 : path->length,
+void add_windows_needs(Stack& stack, const Catalog& catalog) {
+  std::int64_t longest = 0;
+  for (const LongestPath& row : catalog.longest_paths()) {
+    for (const LockedFramework& framework : stack.frameworks) {
+      const bool is_its = row.framework == framework.name && row.versions.contains(framework.version);
+      longest = std::max(longest, is_its ? row.length : 0);
+    }
+  }
+  stack.windows = {unfit_gpus(catalog, stack.needs), longest,
                    words(catalog.tool("visual-c-runtime", {}).value),
                    stack.nvcc ? catalog.cuda(stack.nvcc->version.series()).visual_studio : ""};
-  if (!stack.libraries.empty() && stack.cudnn && catalog.needs_zlib(stack.cudnn->version)) {
+  if (stack.opens_cudnn() && stack.cudnn && catalog.needs_zlib(stack.cudnn->version)) {
     stack.conda.push_back(catalog.tool("zlib-package", {}).value);
   }
 }
@@ -162,10 +196,13 @@ void add_windows_needs(Stack& stack, const Question& question, const Build& buil
 }  // namespace
 
 const Build* build_of(const Catalog& catalog, const Stack& stack) {
-  const LockedFramework& framework = stack.frameworks.front();
+  const LockedFramework* external = first_where(
+      stack.frameworks, [](const LockedFramework& one) { return one.delivery == Delivery::External; });
+  const LockedFramework& framework = external == nullptr ? stack.frameworks.front() : *external;
   const auto builds = catalog.builds(catalog.framework(framework.name));
   return first_where(builds, [&](const Build& build) {
-    return build.package == framework.package && build.platform == stack.platform;
+    return build.package == framework.package && build.variant == framework.variant &&
+           build.platform == stack.platform;
   });
 }
 
@@ -174,12 +211,12 @@ Version oldest_cudnn(const Catalog& catalog, const Stack& stack) {
   return (build == nullptr ? stack.needs.cudnn : build->cudnn).value_or(Version()).series();
 }
 
-Stack make_stack(const Question& question, const Choice& choice) {
+Stack make_stack(const Choice& choice) {
+  const Question& question = *lead_of(choice.team).question;
   const Catalog& catalog = question.catalog;
   const Option& option = choice.option;
   const Build& build = *option.build;
   Stack stack{.platform = question.platform,
-              .frameworks = {locked_framework(question.framework, build)},
               .python = option.python,
               .cuda = part_of(option.cuda),
               .cudnn = part_of(option.cudnn),
@@ -197,22 +234,16 @@ Stack make_stack(const Question& question, const Choice& choice) {
                            ? catalog.tool("cuda-image", question.platform).value + ":" + option.image->tag
                            : catalog.tool("slim-image", question.platform).value;
   }
-  for (const std::string& name : wanted_companions(question)) {
-    if (const std::string* companion = companion_of(build, name)) {
-      stack.pip.push_back(*companion);
-    }
+  for (const Member& member : choice.team) {
+    add_member(stack, member, choice.team);
   }
-  for (const Pin* pin : pins_for(question, build)) {
-    stack.pip.push_back(pin->requirement);
-  }
-  add_cuda_wheels(stack, question, build);
-  add_libraries(stack, question, build);
-  add_components(stack, catalog, build);
+  add_libraries(stack, choice.team);
+  add_components(stack, catalog);
   add_compiler(stack, question, build);
   if (question.platform.os == OsFamily::Windows) {
-    add_windows_needs(stack, question, build);
+    add_windows_needs(stack, catalog);
   }
-  explain_choice(stack, question, choice);
+  explain_choice(stack, choice);
   describe_hosts(stack, catalog, question.targets);
   return stack;
 }

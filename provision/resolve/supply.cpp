@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <tuple>
+#include "resolve/loading.hpp"
+#include "resolve/packages.hpp"
 
 namespace cudaplan {
 namespace {
@@ -17,12 +19,20 @@ Conflict cudnn_conflict(Strings facts) {
 
 class Supplier {
  public:
-  Supplier(const Question& question, const Build& build)
-      : question_(question),
-        catalog_(question.catalog),
-        profile_(question.profile),
-        build_(build),
-        platform_(question.platform.text()) {}
+  explicit Supplier(const Team& team)
+      : team_(team),
+        question_(*lead_of(team).question),
+        catalog_(question_.catalog),
+        profile_(question_.profile),
+        build_(*lead_of(team).build),
+        platform_(question_.platform.text()) {
+    for (const Member& member : team) {
+      needs_headers_ |= has(member.build->traits, "headers");
+      if (member.is(Delivery::External) && member.build->cudnn && cudnn_user_ == nullptr) {
+        cudnn_user_ = &member;
+      }
+    }
+  }
 
   OrConflict<std::vector<Option>> carried() {
     const std::string label = question_.label(build_);
@@ -62,6 +72,7 @@ class Supplier {
   }
 
   OrConflict<std::vector<Option>> external() {
+    wheel_limits_ = wheel_limits(team_);
     std::vector<Version> series;
     Strings usable;
     for (const CudaRelease& release : catalog_.cuda_releases()) {
@@ -78,6 +89,9 @@ class Supplier {
     std::vector<Option> candidates = toolkits(series);
     if (candidates.empty()) {
       return no_toolkit(profile_.cuda.is_any() ? listed(usable, "or") : profile_.cuda.text());
+    }
+    if (cudnn_user_ == nullptr) {
+      return candidates;
     }
     collect_cudnn();
     std::vector<Option> options;
@@ -118,33 +132,24 @@ class Supplier {
     return published;
   }
 
-  /// Why the build cannot load this toolkit. Empty when it can: a later toolkit of the same major serves
-  /// as long as no library was renamed.
+  /// Empty when every member can run on this toolkit.
   [[nodiscard]] std::string why_not(const Version& toolkit) const {
-    if (toolkit.same_series(build_.cuda)) {
-      return {};
-    }
-    const auto& wanted = catalog_.libraries(build_.cuda, build_.platform.os).files;
-    const auto& offered = catalog_.libraries(toolkit, build_.platform.os).files;
-    for (const std::string& library : question_.framework.libraries) {
-      const auto name = wanted.find(library);
-      const auto other = offered.find(library);
-      if (name != wanted.end() && other != offered.end() && name->second != other->second) {
-        return fmt::format("It loads {}, and CUDA {} has {} instead.", name->second, toolkit.series().text(),
-                           other->second);
+    for (const Member& member : team_) {
+      if (std::string why = why_not_toolkit(member, toolkit); !why.empty()) {
+        return why;
       }
     }
-    if (!toolkit.same_major(build_.cuda)) {
-      return "A toolkit of another major version does not stand in for it.";
-    }
-    return toolkit < build_.cuda ? "An older toolkit may lack functions that it calls." : "";
+    return {};
   }
 
   [[nodiscard]] Conflict wrong_toolkit(const Strings& usable) const {
     const std::string range =
         usable.size() > 2 ? usable.front() + " to " + usable.back() : listed(usable, "or");
-    Strings facts{fmt::format("{} runs on CUDA {}.", question_.release(build_), range),
-                  asked("CUDA", profile_.cuda)};
+    Strings facts{
+        fmt::format("{} {} on CUDA {}.",
+                    team_.size() > 1 ? listed(texts_of(team_, &Member::label)) : question_.label(build_),
+                    team_.size() > 1 ? "run together" : "runs", range),
+        asked("CUDA", profile_.cuda)};
     const auto releases = catalog_.cuda_releases();
     const CudaRelease* pinned = first_where(
         releases, [&](const CudaRelease& release) { return profile_.cuda.contains(release.version); });
@@ -170,8 +175,8 @@ class Supplier {
   }
 
   [[nodiscard]] Conflict wrong_cudnn() const {
-    const Version built = build_.cudnn.value_or(Version());
-    Strings facts{fmt::format("{} needs cuDNN {} or a later {}.x.", question_.release(build_),
+    const Version built = cudnn_user_->build->cudnn.value_or(Version());
+    Strings facts{fmt::format("{} needs cuDNN {} or a later {}.x.", cudnn_user_->label(),
                               built.series().text(), built[0])};
     if (!profile_.cudnn.is_any()) {
       facts.push_back(asked("cuDNN", profile_.cudnn));
@@ -189,7 +194,8 @@ class Supplier {
     // A carried build has its libraries from wheels anyway; the source then names the compiler's.
     const bool open = !profile_.cuda_source ||
                       (build_.delivery == Delivery::Carried && profile_.cuda_source == CudaSource::Wheels);
-    return open ? from <= CudaSource::Archives : from == profile_.cuda_source;
+    const bool lacks_headers = needs_headers_ && from == CudaSource::Conda && !profile_.nvcc;
+    return !lacks_headers && (open ? from <= CudaSource::Archives : from == profile_.cuda_source);
   }
 
   /// Wheels and conda packages hold the libraries alone; every other source is a whole toolkit.
@@ -223,7 +229,7 @@ class Supplier {
     for (const Offer& offer : catalog_.offers()) {
       const bool compiler_alone = carried && offer.component == Component::Nvcc;
       if ((offer.component == Component::Cuda || compiler_alone) && allows(offer.from) &&
-          wanted(offer.version) && has(offer.platforms, platform_)) {
+          wanted(offer.version) && has(offer.platforms, platform_) && may_install(offer)) {
         add({offer.from, offer.version, &offer}, nullptr);
       }
     }
@@ -236,8 +242,8 @@ class Supplier {
       for (const ImageTag& image : catalog_.images()) {
         if (image.status <= ImageTag::Status::EndOfLife && wanted(image.cuda) &&
             has(image.platforms, platform_) && image.os.starts_with("ubuntu") &&
-            image.flavor == (profile_.nvcc ? "devel" : "runtime") &&
-            contains(image.tag, "cudnn") != carried) {
+            image.flavor == (profile_.nvcc || needs_headers_ ? "devel" : "runtime") &&
+            contains(image.tag, "cudnn") == (!carried && cudnn_user_ != nullptr)) {
           add({CudaSource::Image, image.cuda}, &image);
         }
       }
@@ -245,18 +251,21 @@ class Supplier {
     return options;
   }
 
-  /// A framework accepts a cuDNN of its own major that is not older than the one it was built with.
   [[nodiscard]] bool accepts_cudnn(const Version& version) const {
-    const Version built = build_.cudnn.value_or(Version());
-    const bool below_extra = build_.extra && version < built && version.same_series(built);
-    return version.same_major(built) && std::is_gteq(version.compare(built, 2)) && !below_extra &&
-           profile_.cudnn.contains(version);
+    return profile_.cudnn.contains(version) &&
+           std::all_of(team_.begin(), team_.end(),
+                       [&](const Member& member) { return runs_on_cudnn(member, version); });
+  }
+
+  /// Whether NVIDIA's wheels of these versions satisfy the profile, and the lowest versions that builds name.
+  [[nodiscard]] bool may_install(const Offer& offer) const {
+    return offer.from != CudaSource::Wheels || satisfy(offer.packages, wheel_limits_);
   }
 
   void collect_cudnn() {
     for (const Offer& offer : catalog_.offers()) {
       if (offer.component == Component::Cudnn && offer.cuda.same_major(build_.cuda) &&
-          accepts_cudnn(offer.version) && has(offer.platforms, platform_)) {
+          accepts_cudnn(offer.version) && has(offer.platforms, platform_) && may_install(offer)) {
         if (const CudnnRelease* release = catalog_.cudnn(offer.version, offer.cuda)) {
           cudnn_.push_back({&offer, release});
         }
@@ -277,7 +286,7 @@ class Supplier {
       }
     }
     const Version& version = cudnn.offer->version;
-    const Version built = build_.cudnn.value_or(Version());
+    const Version built = cudnn_user_->build->cudnn.value_or(Version());
     // cuDNN's wheels and conda packages bring CUDA libraries, so only an archive can join another source.
     const bool foreign = cudnn.offer->from != cuda.from;
     return std::tuple(unfit, predates, !cudnn.release->toolkits.contains(cuda.version), foreign, version[1],
@@ -316,21 +325,26 @@ class Supplier {
     return best != nullptr;
   }
 
+  const Team& team_;
   const Question& question_;
   const Catalog& catalog_;
   const Profile& profile_;
   const Build& build_;
   std::string platform_;
+  const Member* cudnn_user_ = nullptr;  // The first that opens cuDNN by name.
+  bool needs_headers_ = false;
+  std::vector<Requirement> wheel_limits_;
   std::vector<Cudnn> cudnn_;
 };
 
 }  // namespace
 
-OrConflict<std::vector<Option>> supply_options(const Question& question, const Build& build) {
+OrConflict<std::vector<Option>> supply_options(const Team& team) {
+  const Build& build = *lead_of(team).build;
   if (build.delivery == Delivery::Cpu) {
     return std::vector{Option{.build = &build}};
   }
-  Supplier supplier(question, build);
+  Supplier supplier(team);
   return build.delivery == Delivery::Carried ? supplier.carried() : supplier.external();
 }
 

@@ -4,8 +4,8 @@
 
 namespace cudaplan {
 
-/// Every way to give a build its CUDA, cuDNN and compiler within the profile's pins: one option for each
+/// Every way to give a team its CUDA, cuDNN and compiler within the profile's pins: one option for each
 /// toolkit and source, with the cuDNN that suits it best. Python, needs and fit are left unset.
-OrConflict<std::vector<Option>> supply_options(const Question& question, const Build& build);
+OrConflict<std::vector<Option>> supply_options(const Team& team);
 
 }  // namespace cudaplan

@@ -122,7 +122,7 @@ Check compute_verdict(const Validation& exam) {
   }
   return exam.seen.behaviour.gpus.empty()
              ? Check::unknown("No GPU was tried.")
-             : Check::pass("A matrix product and a cuDNN convolution match the CPU's on each GPU");
+             : Check::pass("A matrix product and a convolution match the CPU's on each GPU");
 }
 
 Check memory_verdict(const HostFacts& host) {

@@ -115,7 +115,8 @@ bool check_installed(Validation& exam) {
                 drift_verdict(seen.framework->title, seen.package.release(),
                               profile.frameworks.empty() ? Range() : profile.frameworks.front().versions));
   for (const Framework& other : exam.catalog.frameworks()) {
-    if (&other != seen.framework && !packages_of(exam, other).empty()) {
+    if (&other != seen.framework && !has(exam.expected.checked_apart, other.name) &&
+        !packages_of(exam, other).empty()) {
       exam.list.add("drift." + other.name,
                     Check::unknown(fmt::format("{} is installed too. Check it with --framework {}.",
                                                other.title, other.name)));
@@ -130,8 +131,10 @@ void check_drift(Validation& exam) {
   const bool is_cpu = exam.seen.is_for_gpu() == false;
   for (const auto& [name, found, asked] :
        {std::tuple("CUDA", exam.cuda(), profile.cuda), {"cuDNN", exam.cudnn(), profile.cudnn}}) {
-    exam.list.add("drift." + lower(name),
-                  is_cpu ? Check::needless("This is a CPU build.") : drift_verdict(name, found, asked));
+    const bool is_unused = !found && lower(name) == "cudnn" && exam.seen.uses_no_cudnn();
+    exam.list.add("drift." + lower(name), is_cpu      ? Check::needless("This is a CPU build.")
+                                          : is_unused ? Check::needless(exam.title() + " uses no cuDNN.")
+                                                      : drift_verdict(name, found, asked));
   }
   exam.list.add("drift.wheels", wheels_verdict(exam));
 }

@@ -285,7 +285,8 @@ void check_libraries(Validation& exam) {
   }
   list.add("libraries.shadowing", shadowing_verdict(exam));
   list.add("libraries.cuda", cuda_verdict(exam));
-  const Check cudnn = cudnn_verdict(exam);
+  const Check cudnn =
+      exam.seen.uses_no_cudnn() ? Check::needless(exam.title() + " uses no cuDNN.") : cudnn_verdict(exam);
   list.add("libraries.cudnn", cudnn,
            cudnn.cause == "cudnn-version-mismatch" ? Strings{"libraries.shadowing"} : Strings());
   if (const auto version = exam.cudnn();

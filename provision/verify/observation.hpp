@@ -109,6 +109,9 @@ struct Observation {
     const auto& said = behaviour.built_cudnn;
     return listed && (!said || said->same_major(*listed)) ? listed : said;
   }
+  [[nodiscard]] bool uses_no_cudnn() const {
+    return build != nullptr && build->delivery == Delivery::External && !build->cudnn;
+  }
   [[nodiscard]] std::optional<bool> is_for_gpu() const {
     return behaviour.for_gpu || build == nullptr ? behaviour.for_gpu : is_gpu_row();
   }

@@ -49,8 +49,11 @@ Profile pinned_to(Profile profile, const Stack& stack) {
   const auto series_of = [](const std::optional<Part>& part) {
     return part ? Range::of(part->version.series().text()) : Range();
   };
-  const LockedFramework& framework = stack.frameworks.front();
-  profile.frameworks = {{framework.name, Range::of(framework.version.text())}};
+  profile.frameworks.clear();
+  for (const LockedFramework& framework : stack.frameworks) {
+    profile.frameworks.push_back({framework.name, Range::of(framework.version.text()),
+                                  framework.delivery == Delivery::Cpu ? "cpu" : ""});
+  }
   profile.python = Range::of(stack.python.series().text());
   profile.cpu_only = !stack.needs.gpu;
   profile.cuda = series_of(stack.cuda);

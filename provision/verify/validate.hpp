@@ -11,6 +11,7 @@ struct Expectation {
   Profile profile;
   std::vector<Gpu> gpus;
   bool device = true;
+  Strings checked_apart;  // Frameworks that get their own turn.
 };
 
 /// The profile with the stack's versions in place of its own ranges.

@@ -22,12 +22,12 @@ def main(python: str, version: str, cuda: str, cudnn: int, libraries: "list[str]
         print("loaded", len([ctypes.CDLL(name) for name in libraries]), "libraries; nothing else was checked")
         return
     facts = build()
-    require(facts["version"].split("+")[0] == version, f"the framework is not release {version}")
+    require(facts["version"].split("+")[0].split(".post")[0] == version, f"the framework is not release {version}")
     if not cuda:
         return
     require(facts["gpu"] and (facts["cuda"] or cuda).startswith(cuda), f"this is not the build for CUDA {cuda}")
     load(libraries)
-    if libraries:
+    if libraries and "cudnn" in libraries[-1]:
         found = ctypes.CDLL(libraries[-1]).cudnnGetVersion()
         require(found >= cudnn, f"cuDNN {found} is loaded, and not {cudnn} or later")
     for gpu in targets if facts["kernels"] else []:

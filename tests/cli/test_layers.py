@@ -5,8 +5,9 @@ import unittest
 
 from support.program import TOP
 
-LEVELS = [["base"], ["version", "document", "system"], ["model"], ["resolve", "plan", "reader"]]
+LEVELS = [["base"], ["version", "document", "system"], ["model"], ["resolve", "plan", "reader", "adopt"]]
 LEVELS += [["render", "probe", "diagnose", "provide", "fetch", "unpack"], ["verify"], ["install", "inspect"]]
+LEVELS += [["pin"]]
 PURE = {"version", "document", "resolve", "plan", "render", "reader", "diagnose", "provide", "verify"}
 HOMES = {"yaml-cpp/": "document", "nlohmann/": "document", "mustache": "document", "boost/": "document"}
 HOMES |= {"re2/": "document", "toml++/": "document", "pugixml": "document", "spawn.h": "system"}

@@ -11,7 +11,7 @@ TEST(Requirement, ReadsNameVersionsAndLabel) {
   EXPECT_EQ(requirement.name, "torch-vision");
   EXPECT_EQ(requirement.versions.value_or(Range()).text(), "0.16.0");
   EXPECT_EQ(requirement.label, "cu118");
-  EXPECT_TRUE(requirement.conditional);
+  EXPECT_NE(requirement.marker, "");
   EXPECT_FALSE(Requirement::of("a>=1.0rc1").versions);
   EXPECT_EQ(Requirement::of("git+https://example.invalid/a.git@v1#egg=a").name, "");
 }

@@ -1,0 +1,112 @@
+"""The cells of a catalog row that a wheel can tell, whichever framework it belongs to."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from table import Row
+from wheel import Reading
+
+# The CUDA release that first wrote each version of PTX, from the table in NVIDIA's PTX ISA manual. From CUDA 13 on,
+# and for most before, the two run in step.
+PTX_STEPS = {"6": 10, "7": 11, "8": 12, "9": 13}
+PTX_EXCEPTIONS = {"6.0": "9.0", "6.1": "9.1", "6.2": "9.2", "6.3": "10.0", "6.4": "10.1", "6.5": "10.2"}
+PTX_EXCEPTIONS |= {"8.6": "12.7", "8.7": "12.8", "8.8": "12.9"}
+SHARED = re.compile(
+    r"nvidia-(?!ml-py|cutlass|cudnn-frontend).*|numpy|protobuf|ml-dtypes|typing-extensions|torch(vision|audio)?"
+)
+OWN_SOURCES = 100
+
+
+def listing(items: Iterable[str]) -> str:
+    return " ".join(items) or "-"
+
+
+def newest(versions: Iterable[str]) -> str:
+    return max(versions, key=Version)
+
+
+def environment(platform: str, python: str, extra: str) -> dict[str, str]:
+    windows = platform.startswith("windows")
+    return {
+        "sys_platform": "win32" if windows else "linux",
+        "platform_system": "Windows" if windows else "Linux",
+        "os_name": "nt" if windows else "posix",
+        "platform_machine": "AMD64" if windows else platform.split("-")[1],
+        "python_version": python,
+        "python_full_version": python + ".0",
+        "extra": extra,
+    }
+
+
+def requirements(reading: Reading, platform: str, pythons: str, extra: str = "") -> list[Requirement]:
+    """Those that hold on the platform for the whole range of Pythons."""
+    found = []
+    for text in reading.requires:
+        requirement = Requirement(re.sub(r"([<>]=?[\d.]*\d)\.\*", r"\1", text))
+        requirement.name = canonicalize_name(requirement.name)
+        ends = (environment(platform, python, extra) for python in pythons.split("-"))
+        if not requirement.marker or all(map(requirement.marker.evaluate, ends)):
+            found.append(requirement)
+    return found
+
+
+def spelt(requirement: Requirement) -> str:
+    clauses = sorted(map(str, requirement.specifier), key=lambda clause: "=>~<!".index(clause[0]))
+    return requirement.name + re.sub(r"^(==\d+(\.\d+){2,})\.\*$", r"\1", ",".join(clauses))
+
+
+def demands(wanted: Iterable[Requirement]) -> str:
+    return listing(sorted({spelt(one) for one in wanted if one.specifier and SHARED.fullmatch(one.name)}))
+
+
+def kernels(reading: Reading) -> Row:
+    """A library's own sources come first, and most of them are compiled for the same GPUs. Others add kernels for one
+    generation, or belong to libraries that were linked in."""
+    libraries = (reading.libraries or {}).values()
+    counts = Counter(targets for library in libraries for targets in library.kernels[:OWN_SOURCES])
+    if not counts:
+        return {}
+    targets = max(counts, key=lambda text: counts[text] * len(text.split())).split()
+    targets = [target for target in targets if not target.endswith("a") or target[:-1] not in targets]
+    return {
+        column: listing(re.sub(r".*_(\d+)(\d)", r"\1.\2", target) for target in targets if target.startswith(kind))
+        for column, kind in [("sm", "sm_"), ("ptx", "compute_")]
+    }
+
+
+def built_cuda(reading: Reading) -> Row:
+    """By its build record, else by the compiler's signature, else by the version of its PTX."""
+    record = re.search(
+        r"""cuda(?:_version)?\b['"]?(?:: Optional\[str\])? ?[=:,] ?['"](\d+\.\d+)""",
+        "\n".join(reading.build_info.values()),
+    )
+    libraries = (reading.libraries or {}).values()
+    compilers = sum((Counter(library.compilers) for library in libraries), Counter[str]())
+    ptx = [version for library in libraries for version in library.ptx_versions]
+    if record:
+        return {"cuda": record[1]}
+    if compilers:
+        return {"cuda": compilers.most_common(1)[0][0]}
+    if ptx:
+        major, minor = newest(ptx).split(".")
+        return {"cuda": PTX_EXCEPTIONS.get(newest(ptx), f"{PTX_STEPS[major]}.{minor}")}
+    return {}
+
+
+def library_major(reading: Reading, stem: str) -> str:
+    """Of a library of NVIDIA's that it links, or else names. Empty for none."""
+    libraries = (reading.libraries or {}).values()
+    for names in ([n for one in libraries for n in one.needed], [n for one in libraries for n in one.mentioned]):
+        if majors := re.findall(rf"\b(?:lib{stem}\.so\.|{stem}64_)(\d\d?)", " ".join(names)):
+            return newest(majors)
+    return ""
+
+
+def symbol_glibc(reading: Reading) -> list[str]:
+    """Some wheels carry the tag manylinux1 whatever they need."""
+    return [library.glibc for library in (reading.libraries or {}).values() if library.glibc not in ("", "2.0")]

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "install/workshop.hpp"
+#include "model/lock.hpp"
+
+namespace cudaplan {
+
+struct PinRequest {
+  const Profile& profile;
+  Path folder;  // The profile's.
+  bool with_image = true;
+  const Lock* earlier = nullptr;  // Its pins are kept where they still fit.
+};
+
+/// Asks the registries what the catalog cannot know, for each of the lock's stacks.
+/// Throws Declined when the packages do not agree, and WorkError when a registry cannot be reached.
+Lock with_pins(Lock lock, const PinRequest& request, Workshop& workshop);
+
+}  // namespace cudaplan

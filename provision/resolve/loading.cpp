@@ -1,0 +1,67 @@
+#include "resolve/loading.hpp"
+
+#include <fmt/core.h>
+
+#include "resolve/packages.hpp"
+
+namespace cudaplan {
+
+std::string why_not_toolkit(const Member& member, const Version& toolkit) {
+  const Build& build = *member.build;
+  if (member.is(Delivery::Cpu) || toolkit.same_series(build.cuda)) {
+    return {};
+  }
+  if (member.is(Delivery::Carried)) {
+    return fmt::format("{} brings CUDA {}.", member.label(), build.cuda.series().text());
+  }
+  const Catalog& catalog = member.question->catalog;
+  const auto& wanted = catalog.libraries(build.cuda, build.platform.os).files;
+  const auto& offered = catalog.libraries(toolkit, build.platform.os).files;
+  for (const std::string& library : member.question->framework.libraries) {
+    const auto name = wanted.find(library);
+    const auto other = offered.find(library);
+    if (name != wanted.end() && other != offered.end() && name->second != other->second) {
+      return fmt::format("It loads {}, and CUDA {} has {} instead.", name->second, toolkit.series().text(),
+                         other->second);
+    }
+  }
+  if (!toolkit.same_major(build.cuda)) {
+    return "A toolkit of another major version does not stand in for it.";
+  }
+  return std::is_lt(toolkit.compare(build.oldest_cuda.value_or(build.cuda), 2))
+             ? "An older toolkit may lack functions that it calls."
+             : "";
+}
+
+bool runs_on_cudnn(const Member& member, const Version& cudnn) {
+  const Build& build = *member.build;
+  if (!build.cudnn) {
+    return true;
+  }
+  const Version& built = *build.cudnn;
+  if (member.is(Delivery::Carried)) {
+    return cudnn.same_series(built);
+  }
+  const bool below_extra = build.extra && cudnn < built && cudnn.same_series(built);
+  return cudnn.same_major(built) && std::is_gteq(cudnn.compare(built, 2)) && !below_extra;
+}
+
+std::vector<Requirement> wheel_limits(const Team& team) {
+  std::vector<Requirement> limits = certain_requirements(*team.front().question);
+  for (const Member& member : team) {
+    if (member.build->extra && !member.build->extra->exact) {
+      append(limits, demands_of(*member.question, *member.build));
+    }
+  }
+  return all_where(limits, [](const Requirement& limit) { return limit.name.starts_with("nvidia"); });
+}
+
+bool satisfy(const Strings& packages, const std::vector<Requirement>& limits) {
+  return limits.empty() || std::all_of(packages.begin(), packages.end(), [&](const std::string& package) {
+           const Requirement ours = Requirement::of(package);
+           return first_where(limits, [&](const Requirement& limit) { return contradict(ours, limit); }) ==
+                  nullptr;
+         });
+}
+
+}  // namespace cudaplan
