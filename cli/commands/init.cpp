@@ -19,6 +19,7 @@ void require_absent(const std::string& path, const Arguments& arguments, const c
 
 /// The flags, then what the project's file states, then this machine.
 Arguments with_defaults(Arguments asked, const ProjectFile& project, const Catalog& catalog) {
+  asked.flags.erase("from");  // To a probe, that flag names pasted text.
   asked.flags.try_emplace("host", Strings{"local"});
   Arguments plain = asked;
   plain.flags.try_emplace("framework", Strings{catalog.tool("first-framework", {}).value});

@@ -6,16 +6,21 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.parse
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheel import Library, Name, Reading, read_wheel
 
+LIST_SECONDS = 6 * 3600  # A wheel never changes, but a project's list of them does.
 
-def pip(*words: str) -> str:
+
+def pip(*words: str, check: bool = True) -> str:
     command = [sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir", *words]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode:
+    if result.returncode and (check or "No matching distribution" not in result.stderr):
         raise RuntimeError(f"pip {' '.join(words)} failed: {result.stderr.strip()[-400:]}")
     return result.stdout
 
@@ -35,10 +40,11 @@ class Registry:
     def wheels(self, distribution: str) -> list[Name]:
         """All that are not yanked. pip logs each link that it meets."""
         note = self.notes / f"{distribution}.json"
-        if not note.exists():
-            lines = pip("index", "versions", "-vv", "--pre", "--ignore-requires-python", distribution).splitlines()
+        if not note.exists() or time.time() - note.stat().st_mtime > LIST_SECONDS:
+            lines = pip("index", "versions", "-vv", "--pre", "--ignore-requires-python", distribution, check=False).splitlines()
             found = (re.search(r"/([^/\s#]+\.whl)", line) for line in lines if "yanked" not in line)
-            note.write_text(json.dumps(sorted({urllib.parse.unquote(link[1]) for link in found if link})))
+            files = {urllib.parse.unquote(link[1]) for link in found if link}
+            note.write_text(json.dumps(sorted(file for file in files if canonicalize_name(file.split("-")[0]) == distribution)))
         return [name for name in map(Name.of, json.loads(note.read_text())) if name.platform]
 
     def known(self, name: Name) -> Reading | None:

@@ -66,7 +66,7 @@ class EnvironmentReader {
                             "the resolved stack takes the place of " + listed(supplied_), ""});
     }
     for (const Node& entry : root["variables"].items) {
-      attempt(entry.key + ": " + entry.text, [&] { file_.env.push_back(environment_variable(entry)); });
+      attempt(entry.key, [&] { file_.env.push_back(environment_variable(entry)); });
     }
     return std::move(file_);
   }

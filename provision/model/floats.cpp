@@ -19,9 +19,8 @@ Strings floating_beside_pins(const Lock& lock) {
     const Pins pins = stack.pins.value_or(Pins());
     for (const PinnedPackage& package : pins.python) {
       if (package.hashes.empty() && !contains(package.requirement, "://")) {
-        add_unique(floats, "the code in " + package.requirement);
-      }
-      if (package.is_built) {
+        add_unique(floats, "the code in " + replace_all(package.requirement, "--editable=", ""));
+      } else if (package.is_built) {
         add_unique(floats, "the tools that build " + package.name + ", which has no wheel");
       }
     }

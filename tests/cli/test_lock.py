@@ -1,8 +1,10 @@
 """Writing a lock, and how the other commands use it."""
 
 import json
+import os
 import shutil
 
+from support.mirror import Mirror, answer
 from support.program import TOP, ProgramTest
 
 PROFILE = "framework: torch==2.5.1\ntarget: {gpus: RTX 3080, driver: 550}\npackages: {pip: [pandas]}\n"
@@ -26,10 +28,9 @@ class Locks(ProgramTest):
         self.assertEqual(self.read("other/cudaplan.lock"), self.read("cudaplan.lock"))
         self.assertEqual(json.loads(self.read("cudaplan.lock"))["format"], 1)
 
-    def test_only_lock_offline_writes_one(self):
+    def test_only_lock_writes_one(self):
         self.cudaplan("resolve")
         self.cudaplan("generate", "bash")
-        self.assertIn("--offline", self.cudaplan("lock", status=2).stderr)
         self.cudaplan("lock", "--check", status=1)
         self.cudaplan("lock", "--offline", "--gpu", "RTX 5090", status=1)
         self.assertEqual(list(self.folder.glob("*.lock")), [])
@@ -74,8 +75,8 @@ class Locks(ProgramTest):
 
     def test_host_flags_are_checked_against_it_and_version_flags_refused(self):
         self.cudaplan("lock", "--offline")
-        answer = self.json("resolve", "--driver", "535")
-        self.assertEqual((answer["cuda"], answer["warnings"][0]["code"]), ("12.4", "minor-version-compatibility"))
+        found = self.json("resolve", "--driver", "535")
+        self.assertEqual((found["cuda"], found["warnings"][0]["code"]), ("12.4", "minor-version-compatibility"))
         for flags, code in [
             (["--driver", "470"], "driver-too-old"),
             (["--gpu", "K80", "--driver", "470"], "gpu-too-old"),
@@ -107,7 +108,7 @@ class Locks(ProgramTest):
         good = self.read("cudaplan.lock")
         for text, words in [
             (good[:500], "invalid JSON"),
-            (good.replace('"format": 1', '"format": 2'), "format '2'"),
+            (good.replace('"format": 1', '"format": 3'), "format '3'"),
             (good.replace('"python": "3.12"', '"python": "x"'), "'python' is missing or invalid"),
             (good.replace('"pandas"', '"a\\nRUN id"'), "'pip' is missing or invalid"),
             ("[]", "damaged"),
@@ -120,7 +121,56 @@ class Locks(ProgramTest):
     def test_a_lock_of_format_1_stays_fresh_and_usable(self):
         shutil.copytree(TOP / "tests/cli/stored/format-1", self.folder, dirs_exist_ok=True)
         self.cudaplan("lock", "--check")
-        answer = self.json("resolve", "--gpu", "T4")
-        self.assertEqual((answer["locked"], answer["cuda"], answer["cudnn"]), (True, "11.6", "8.3.3.40"))
+        found = self.json("resolve", "--gpu", "T4")
+        self.assertEqual((found["locked"], found["cuda"], found["cudnn"]), (True, "11.6", "8.3.3.40"))
         for kind in KINDS:
             self.assertIn("tensorflow==2.8.4", self.cudaplan("generate", kind, "-o", "-").stdout)
+
+
+class PinnedLocks(ProgramTest):
+    """tests/integration/test_quick_lock.py has the real registries."""
+
+    def setUp(self):
+        super().setUp()
+        self.mirror = Mirror(self.folder)
+        self.addCleanup(self.mirror.close)
+        names = ["CUDAPLAN_REGISTRY_MIRROR", "CUDAPLAN_CONDA_CHANNEL"]
+        self.environment = os.environ | dict.fromkeys(names, self.mirror.url) | {"CUDAPLAN_CACHE": str(self.folder / "cache")}
+        self.environment["CUDAPLAN_MICROMAMBA"] = self.environment["CUDAPLAN_UV"] = shutil.which("false")
+        shutil.copytree(TOP / "tests/cli/stored/format-2", self.folder, dirs_exist_ok=True)
+        self.lock = self.read("cudaplan.lock")
+
+    def test_a_lock_of_format_2_stays_fresh_and_every_file_takes_its_pins(self):
+        self.assertEqual(self.json("lock")["state"], "up to date")
+        self.assertEqual(self.mirror.requests, [])
+        pins = json.loads(self.lock)["stacks"][0]["pins"]
+        for kind in KINDS:
+            text = self.cudaplan("generate", kind, "-o", "-").stdout
+            for package in pins["python"]:
+                self.assertIn(f"{package['requirement']} --hash={package['hashes'][0]}", text, kind)
+            self.assertEqual(pins["conda"][-1] in text, kind != "requirements")
+            self.assertEqual("@" + pins["image_digest"] in text, kind == "dockerfile")
+
+    def test_a_changed_requirement_makes_it_stale_and_a_comment_does_not(self):
+        for line, status in [("# why\n", 0), ("rich\n", 1)]:
+            self.write("requirements.txt", self.read("requirements.txt") + line)
+            self.cudaplan("lock", "--check", status=status)
+
+    def test_with_no_network_it_names_offline_and_keeps_the_lock(self):
+        self.mirror.close()
+        for flags in ([], ["--no-image"]):
+            self.assertIn("--offline", self.cudaplan("lock", "--upgrade", "--yes", *flags, status=3).stderr)
+        self.assertEqual(self.read("cudaplan.lock"), self.lock)
+
+    def test_a_registry_s_token_is_fetched_and_a_page_is_no_manifest(self):
+        challenge = f'Bearer realm="{self.mirror.url}/token",service="s",scope="repository:library/debian:pull"'
+        self.mirror.faults = [answer(401, WWW_Authenticate=challenge), answer(200, b'{"token": "t"}'), answer(200, b"<html>")]
+        self.assertIn("sent no manifest", self.cudaplan("lock", "--upgrade", status=3).stderr)
+        self.assertEqual(self.mirror.requests[1], "/token?service=s&scope=repository:library/debian:pull")
+        self.assertEqual(self.mirror.headers[2]["Authorization"], "Bearer t")
+
+    def test_a_password_never_enters_it(self):
+        self.write("requirements.txt", f"--extra-index-url {self.mirror.url.replace('//', '//me:secret@')}/simple\n")
+        done = self.cudaplan("lock", status=2)
+        self.assertIn("requirements.txt:1", done.stderr)
+        self.assertNotIn("secret", done.stderr)

@@ -25,7 +25,8 @@ def within(version, span):
     return v(ends[0]) <= v(version)[:2] <= v(ends[-1])
 
 
-BUILDS = {name: table(f"builds/{name}") for name in ("tensorflow", "pytorch")}
+FRAMEWORKS = {row["name"]: row for row in table("frameworks")}
+BUILDS = {name: table(f"builds/{name}") for name in FRAMEWORKS}
 CUDA = table("cuda")
 CUDNN = table("cudnn")
 OFFERS = table("offers")
@@ -75,12 +76,13 @@ def reach(build, gpu):
     """'native', 'ptx', 'unknown', or None when the build cannot run on the GPU."""
     if build["sm"] == "?":
         return "unknown"
-    compiled = [v(code) for code in build["sm"].split()]
-    if any(code[0] == v(gpu)[0] and code <= v(gpu) for code in compiled):
+    compiled = [v(code) for code in build["sm"].split() if not code.endswith("a")]
+    if gpu + "a" in build["sm"].split() or any(code[0] == v(gpu)[0] and code <= v(gpu) for code in compiled):
         return "native"
     if build["ptx"] == "?":
         return "unknown" if min(compiled) < v(gpu) else None
-    return "ptx" if any(v(code) <= v(gpu) for code in build["ptx"].replace("-", "").split()) else None
+    portable = [code for code in build["ptx"].replace("-", "").split() if not code.endswith("a")]
+    return "ptx" if gpu + "a" in build["ptx"].split() or any(v(code) <= v(gpu) for code in portable) else None
 
 
 def best_driver(request):
@@ -106,11 +108,12 @@ def faults(request, build, cuda, cudnn, glibc="0", in_image=False):
         if (cuda, cudnn or "?") != (build["cuda"], build["cudnn"]) or request.source not in ("auto", "wheels"):
             yield "not the carried libraries"
     else:
-        if not LIBRARIES[series(build["cuda"]), request.os] <= LIBRARIES[series(cuda), request.os]:
+        renamed = LIBRARIES[series(build["cuda"]), request.os] - LIBRARIES[series(cuda), request.os]
+        if {entry.split("=")[0] for entry in renamed} & set(FRAMEWORKS[request.name]["libraries"].split()):
             yield "library names"
-        if v(cuda)[:2] < v(build["cuda"])[:2]:
+        if v(cuda)[:2] < v(build["oldest_cuda"].replace("-", "") or build["cuda"])[:2]:
             yield "toolkit older than the build"
-        if v(cudnn)[0] != v(build["cudnn"])[0] or v(cudnn) < v(build["cudnn"]):
+        if build["cudnn"] != "-" and (v(cudnn)[0] != v(build["cudnn"])[0] or v(cudnn) < v(build["cudnn"])):
             yield "cudnn version"
     release = [row for row in CUDA if starts(row["version"], cuda)][-1]
     floors = [release["oldest_capability"]]
@@ -165,14 +168,14 @@ def answer_faults(request, answer):
         found.append("source pin")
     if source == "image":
         image = IMAGES[answer["base_image"].split(":")[1]]
-        if image["status"] not in ("exists", "eol") or not image["tag"].startswith(cuda) or image["cudnn"] != cudnn:
+        if image["status"] not in ("exists", "eol") or not image["tag"].startswith(cuda) or image["cudnn"] != (cudnn or "-"):
             found.append("image")
     elif build["delivery"] == "external":
         toolkits = list(offered(request, "cuda", source, cuda))
         cudnns = [o for o in offered(request, "cudnn", answer["cudnn_source"], cudnn) if v(o["cuda"])[0] == v(cuda)[0]]
-        if not cudnns or not (toolkits or source == "existing"):
+        if (cudnn and not cudnns) or not (toolkits or source == "existing"):
             found.append("not on offer")
-        if v(cudnn or "0")[:2] <= (8, 0) and series(cuda) not in [o["cuda"] for o in cudnns]:
+        if cudnn and v(cudnn)[:2] <= (8, 0) and series(cuda) not in [o["cuda"] for o in cudnns]:
             found.append("cudnn built for another toolkit")
         offers = toolkits[:1] + cudnns[:1]
     found += faults(request, build, cuda, cudnn, glibc_of(*offers), source == "image")
@@ -186,7 +189,7 @@ def answer_faults(request, answer):
         owed.add("unknown-kernels")
     if best_driver(request) and CEILINGS[branch(best_driver(request))] < v(cuda)[:2]:
         owed.add("minor-version-compatibility")
-    if series(cuda) != series(build["cuda"]):
+    if series(cuda) != series(build["cuda"]) and build["oldest_cuda"] == "-":
         owed.add("untested-cuda")
     return found + [f"no warning {code}" for code in owed - {warning["code"] for warning in answer["warnings"]}]
 
@@ -207,6 +210,9 @@ def plainly_fitting_releases(request):
                 {request.source} if request.source != "auto" else {"conda"}
             ):
                 toolkits = [o for o in offered(request, "cuda", source) if v(o["version"])[0] == v(build["cuda"])[0]]
+                if build["cudnn"] == "-":
+                    stacks += [(o["version"], None, glibc_of(o)) for o in toolkits if source != "conda"]
+                    continue
                 cudnns = [o for o in offered(request, "cudnn", source) if v(o["version"])[0] == v(build["cudnn"])[0]]
                 for toolkit, cudnn in itertools.product(toolkits, cudnns):
                     rows = (

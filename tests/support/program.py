@@ -9,6 +9,9 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CUDAPLAN", TOP / "build" / "cudaplan")).resolve()
+# The developer's own catalog must not answer.
+os.environ["XDG_DATA_HOME"] = os.devnull
+os.environ.pop("CUDAPLAN_OVERLAY", None)
 
 
 def flags_of(request):

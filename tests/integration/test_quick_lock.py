@@ -1,0 +1,62 @@
+"""`lock` with real uv, micromamba and container registry, and the environments that its lock gives."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+
+from integration.builds import BuildTest
+from support import engine
+
+PROFILE = "framework: onnxruntime==1.19.2\ncuda: none\npackages: {requirements: requirements.txt}\n"
+LISTS = "python -m pip freeze --all; ls $(dirname $(dirname $(command -v python)))/conda-meta"
+
+
+class HashedLocks(BuildTest):
+    def start_registry(self):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            address = f"127.0.0.1:{free.getsockname()[1]}"
+        settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}
+        server = subprocess.Popen(["docker-registry", "serve", self.write("registry.yml", json.dumps(settings))], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(server.wait)
+        self.addCleanup(server.terminate)
+        image = f"{address}/lab/base:1"
+        self.docker("tag", engine.SLIM, image)
+        for _ in range(50):
+            if self.docker("push", image, check=False).returncode == 0:
+                return image
+            time.sleep(0.2)
+        self.fail("the registry did not start")
+
+    def pins(self):
+        return json.loads(self.read("cudaplan.lock"))["stacks"][0]["pins"]
+
+    def test_an_image_and_a_host_get_the_same_packages(self):
+        self.environment = os.environ | {"CUDAPLAN_CACHE": str(engine.workspace() / "lock-cache")}
+        image = self.start_registry()
+        self.write("cudaplan.yaml", PROFILE + f"image: {{base: '{image}'}}\n")
+        self.write("requirements.txt", "tqdm==4.66.1\n")
+        self.cudaplan("lock")
+        pushed = json.loads(self.docker("inspect", image).stdout)[0]["RepoDigests"][0]
+        self.assertEqual(self.pins()["image_digest"], pushed.split("@")[1])
+
+        # Locking again moves only what must move.
+        self.write("requirements.txt", "tqdm\nsix\n")
+        self.assertEqual([change["name"] for change in self.json("lock")["changes"]], ["six"])
+        self.assertEqual([change["name"] for change in self.json("lock", "--upgrade")["changes"]], ["tqdm"])
+
+        self.assertIn(pushed.split("@")[1], self.build_image().stdout)
+        in_image = self.in_image("bash", "-c", LISTS).stdout
+        self.assertEqual(self.with_cudaplan(f"cudaplan install --prefix p >/dev/null 2>&1; . p/activate; {LISTS}"), in_image)
+        self.assertIn("tqdm==4.66.1\n", in_image)
+        for spec in self.pins()["conda"]:
+            self.assertIn(spec.replace("=", "-") + ".json", in_image)
+
+        six = next(package for package in self.pins()["python"] if package["name"] == "six")
+        self.write("cudaplan.lock", self.read("cudaplan.lock").replace(six["hashes"][0], "sha256:" + "0" * 64))
+        self.assertIn("DO NOT MATCH THE HASHES", self.install(check=False).stdout)
+
+        self.write("requirements.txt", "coloredlogs==15.0.1\nhumanfriendly<9\n")
+        self.assertEqual(self.json("lock", status=1)["errors"][0]["code"], "packages-conflict")

@@ -1,0 +1,35 @@
+#include "model/marker.hpp"
+
+#include <gtest/gtest.h>
+
+namespace cudaplan {
+namespace {
+
+TEST(Marker, IsTrueFalseOrUnknown) {
+  const Platform arm{OsFamily::Linux, Arch::Aarch64};
+  const std::optional<bool> unknown;
+  for (const auto& [marker, holds] : std::vector<std::pair<std::string, std::optional<bool>>>{
+           {"", true},
+           {"sys_platform == 'linux'", true},
+           {"'win' in sys_platform", false},
+           {"platform_system != \"Darwin\" and platform_machine == 'x86_64'", false},
+           {"python_version < '3.9'", unknown},
+           {"python_version < '3.9' and os_name == 'nt'", false},
+           {"(python_version < '3.9' or os_name == 'posix')", true},
+           {"sys_platform == 'linux' and", unknown},
+           {std::string(100'000, '('), unknown}}) {
+    EXPECT_EQ(marker_holds(marker, arm), holds) << marker.substr(0, 80);
+  }
+}
+
+TEST(Marker, OfAPlatformHoldsThereAlone) {
+  const std::vector<Platform> all{{OsFamily::Linux, Arch::X86_64}, {OsFamily::Linux, Arch::Aarch64}, {OsFamily::Windows, Arch::X86_64}};
+  for (const Platform& one : all) {
+    for (const Platform& other : all) {
+      EXPECT_EQ(marker_holds(platform_marker(one), other), one == other);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace cudaplan
