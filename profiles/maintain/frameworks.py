@@ -140,13 +140,13 @@ def cupy(releases: Releases, _: dict[str, list[Row]]) -> Iterator[Row]:
 
 
 def paddle(releases: Releases, _: dict[str, list[Row]]) -> Iterator[Row]:
-    for release in releases.of("paddlepaddle-gpu", "2"):
+    for release in releases.of("paddlepaddle-gpu", "2.3"):
         if not Version(release.version).is_postrelease:
             row, reading = external(releases, release, "paddle")
             row |= {"variant": "cu" + row["cuda"].replace(".", "")} if "cuda" in row else {}
             cudnn = re.search(r"cudnn_version *= *'(\d+\.\d+)", "\n".join(reading.build_info.values()))
             yield row | ({"cudnn": cudnn[1]} if cudnn else {})
-    yield from plain(releases, "paddlepaddle", "2")
+    yield from plain(releases, "paddlepaddle", "2.3")
 
 
 def vllm(releases: Releases, tables: dict[str, list[Row]]) -> Iterator[Row]:

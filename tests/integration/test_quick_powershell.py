@@ -1,5 +1,6 @@
 """The generated scripts in PowerShell for Linux, as far as the first download. The long suite runs them under Wine."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -104,3 +105,20 @@ class PowerShell(ProgramTest):
             write_tool(self.folder, "python", f"echo '{json.dumps(facts | change)}'")
             self.assertIn(fault, self.what_if(1, new, "-Python python"))
         self.assertFalse((self.folder / ".cudaplan-env").exists())
+
+    def test_undo_keeps_both_versions_of_a_file_that_was_changed_since(self):
+        self.cudaplan("generate", "powershell", "--framework", "tensorflow==2.10", "--system", "cuda")
+        run = "cudaplan/cuda-11.2/0001"
+        for name, now in [("changed.dll", "theirs"), ("same.dll", "ours")]:
+            self.write(f"toolkit/{name}", now)
+            self.write(f"{run}/replaced/{name}", "earlier")
+        names, ours = ["changed.dll", "same.dll"], hashlib.sha256(b"ours").hexdigest()
+        receipt = {"format": 1, "number": 1, "finished": True, "toolkit": str(self.folder / "toolkit")}
+        receipt |= {"made_toolkit": False, "ran_installer": False, "earlier_packages": [], "added": []}
+        receipt |= {"replaced": names, "sums": [f"{name}=sha256:{ours}" for name in names]}
+        self.write(f"{run}/receipt.json", json.dumps(receipt))
+        instead = "function Get-Uninstallers { }; function Restore-Variables { }"
+        done = self.run_pwsh("-Command", f". ./install-system.ps1; {instead}; Undo-Receipt (Get-Receipts)")
+        left = {path.name.split("-2")[0]: path.read_text() for path in self.folder.glob("toolkit/*")}
+        wanted = {"changed.dll": "theirs", "changed.dll.before-cudaplan": "earlier", "same.dll": "earlier"}
+        self.assertEqual(left, wanted, done.stdout + done.stderr)

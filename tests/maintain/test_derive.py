@@ -42,7 +42,7 @@ class Derive(unittest.TestCase):
         table = self.folder / "catalog/builds/cupy.tsv"
         lines = table.read_text().splitlines(keepends=True)
         listed = next(line for line in lines if f"x86_64\tno\t{PACKAGE}" in line and "\tlinux\t" in line)
-        right = listed.replace("3.11-3.13", "3.13")  # The folder has the one wheel.
+        right = listed.replace("3.9-3.13", "3.13")  # The folder has the one wheel.
         for row, words in [(right.replace("\t7.5 8.0 ", "\t7.0 "), "sm is '7.0 "), ("", "not in the catalog")]:
             table.write_text("".join(lines).replace(listed, row))
             self.assertIn(words, self.derive("cupy", "--binaries=all", status=1))
