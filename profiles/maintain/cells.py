@@ -82,7 +82,7 @@ def kernels(reading: Reading) -> Row:
 def built_cuda(reading: Reading) -> Row:
     """By its build record, else by the compiler's signature, else by the version of its PTX."""
     record = re.search(
-        r"""cuda(?:_version)?\b['"]?(?:: Optional\[str\])? ?[=:,] ?['"](\d+\.\d+)""",
+        r"""cuda(?:_version)?\b(?:['"][:,]|(?:: Optional\[str\])? *=) ?['"](\d+\.\d+)""",
         "\n".join(reading.build_info.values()),
     )
     libraries = (reading.libraries or {}).values()

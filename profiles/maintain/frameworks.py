@@ -61,6 +61,9 @@ def tensorflow(releases: Releases, _: dict[str, list[Row]]) -> Iterator[Row]:
             row = release.row(reading) | (gpu_code(reading) | {"variant": "gpu"} if is_gpu else CPU)
             if cudnn := named(extra, "nvidia-cudnn"):
                 row["cudnn"] = lowest(cudnn)
+            # From 2.22 it records no CUDA, and clang's PTX is older than the toolkit.
+            if runtime := named(extra, "nvidia-cuda-runtime"):
+                row["cuda"] = ".".join(lowest(runtime).split(".")[:2])
             # Such a wheel is empty, and leaves everything to one of another maker.
             if not named(wanted, "tensorflow-(intel|cpu-aws)"):
                 row["demands"] = cells.demands(extra if extra and not named(extra, "tensorrt") else wanted)

@@ -41,10 +41,14 @@ class Registry:
         """All that are not yanked. pip logs each link that it meets."""
         note = self.notes / f"{distribution}.json"
         if not note.exists() or time.time() - note.stat().st_mtime > LIST_SECONDS:
-            lines = pip("index", "versions", "-vv", "--pre", "--ignore-requires-python", distribution, check=False).splitlines()
+            lines = pip(
+                "index", "versions", "-vv", "--pre", "--ignore-requires-python", distribution, check=False
+            ).splitlines()
             found = (re.search(r"/([^/\s#]+\.whl)", line) for line in lines if "yanked" not in line)
             files = {urllib.parse.unquote(link[1]) for link in found if link}
-            note.write_text(json.dumps(sorted(file for file in files if canonicalize_name(file.split("-")[0]) == distribution)))
+            note.write_text(
+                json.dumps(sorted(file for file in files if canonicalize_name(file.split("-")[0]) == distribution))
+            )
         return [name for name in map(Name.of, json.loads(note.read_text())) if name.platform]
 
     def known(self, name: Name) -> Reading | None:

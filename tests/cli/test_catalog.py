@@ -30,16 +30,21 @@ class Lookups(CatalogTest):
             self.assertEqual(checker.series(self.json("catalog", "show", card)["cuda"][-1]["cuda"]), last)
 
     def test_what_is_listed_for_a_driver_resolves_on_it(self):
-        rows = [row for row in self.json("catalog", "list", "--driver", "535")["frameworks"] if row["newest"]]
+        rows = [row for row in self.json("catalog", "list", "--driver", "570")["frameworks"] if row["newest"]]
         self.assertEqual(len(rows), len(checker.BUILDS))
         for row in rows:
             for end in ("oldest", "newest"):
-                answer = self.resolve(f"{row['framework']}=={row[end]}", driver="535")
+                answer = self.resolve(f"{row['framework']}=={row[end]}", driver="570")
                 self.assertNotIn("minor-version-compatibility", [warning["code"] for warning in answer["warnings"]])
 
     def test_it_tells_a_package_from_a_document(self):
-        evidence = {(row["variant"], row["platform"]): row["evidence"] for row in self.json("catalog", "show", "torch==2.5.1")["builds"]}
-        self.assertEqual((evidence["cu124", "linux-x86_64"], evidence["cu118", "linux-x86_64"]), ("package", "document"))
+        evidence = {
+            (row["variant"], row["platform"]): row["evidence"]
+            for row in self.json("catalog", "show", "torch==2.5.1")["builds"]
+        }
+        self.assertEqual(
+            (evidence["cu124", "linux-x86_64"], evidence["cu118", "linux-x86_64"]), ("package", "document")
+        )
         self.assertIn("read from the package", self.resolve("torch==2.5.1")["reasons"][0]["text"])
         self.assertIn("taken from documents", self.resolve("torch==2.5.1+cu118")["reasons"][0]["text"])
 
@@ -53,7 +58,9 @@ class Updates(CatalogTest):
     def export(self, release, date="2999-01-01"):
         """The built-in catalog with one more release of PyTorch."""
         shutil.copytree(TOP / "profiles/catalog", self.folder / "tables", dirs_exist_ok=True)
-        last = next(row for row in reversed(checker.BUILDS["pytorch"]) if row["default"] == "yes" and row["arch"] == "x86_64")
+        last = next(
+            row for row in reversed(checker.BUILDS["pytorch"]) if row["default"] == "yes" and row["arch"] == "x86_64"
+        )
         row = last | {"version": release, "package": f"torch=={release}"}
         self.write("tables/builds/pytorch.tsv", self.read("tables/builds/pytorch.tsv") + "\t".join(row.values()) + "\n")
         self.write("tables/edition.tsv", f"date\n{date}\n")
@@ -130,7 +137,10 @@ class Overlays(CatalogTest):
     def test_a_site_adds_and_changes_rows(self):
         self.cudaplan("resolve", "--framework", "torch", "--gpu", "Zebra 9", status=2)
         self.write("CONFIG/cudaplan/overlay/gpus.tsv", "name\tcapability\tby_name\nZebra 9\t8.6\tyes\n")
-        self.write("CONFIG/cudaplan/overlay/builds/pytorch.tsv", "version\tvariant\tos\tarch\tpython\n2.5.1\tcu124\tlinux\tx86_64\t3.9-3.10\n")
+        self.write(
+            "CONFIG/cudaplan/overlay/builds/pytorch.tsv",
+            "version\tvariant\tos\tarch\tpython\n2.5.1\tcu124\tlinux\tx86_64\t3.9-3.10\n",
+        )
         answer = self.resolve("torch==2.5.1+cu124", gpu="Zebra 9")
         self.assertEqual(answer["python"], "3.10")
         self.assertIn("site", answer["reasons"][0]["text"])
@@ -138,4 +148,6 @@ class Overlays(CatalogTest):
 
     def test_a_bad_row_is_reported_at_its_own_line(self):
         self.write("CONFIG/cudaplan/overlay/gpus.tsv", "name\tcapability\n# ours\nZebra 9\teight\n")
-        self.assertIn("overlay/gpus.tsv:3", self.cudaplan("resolve", "--framework", "torch", "--gpu", "T4", status=2).stderr)
+        self.assertIn(
+            "overlay/gpus.tsv:3", self.cudaplan("resolve", "--framework", "torch", "--gpu", "T4", status=2).stderr
+        )

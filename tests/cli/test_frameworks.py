@@ -30,8 +30,14 @@ def meets(version, clauses):
 class EachFramework(ProgramTest):
     def test_every_output_is_written_for_the_oldest_and_the_newest(self):
         for name, builds in checker.BUILDS.items():
-            for_gpu = [b for b in builds if (b["os"], b["arch"], b["default"]) == ("linux", "x86_64", "yes") and b["index"] == "-"]
-            for build, kind in itertools.product([for_gpu[0], for_gpu[-1]], ["dockerfile", "bash", "conda", "requirements", "pyproject"]):
+            for_gpu = [
+                b
+                for b in builds
+                if (b["os"], b["arch"], b["default"]) == ("linux", "x86_64", "yes") and b["index"] == "-"
+            ]
+            for build, kind in itertools.product(
+                [for_gpu[0], for_gpu[-1]], ["dockerfile", "bash", "conda", "requirements", "pyproject"]
+            ):
                 text = self.generated(kind, f"framework: {name}=={build['version']}\n")
                 self.assertIn(build["package"], re.sub(r"\[[\w-]+\]==", "==", text), kind)
                 if kind == "bash":
@@ -75,7 +81,12 @@ class SeveralFrameworks(ProgramTest):
         self.assertEqual([one["package"] for one in answer["frameworks"]], ["torch==2.6.0", "vllm==0.8.5.post1"])
 
     def test_requirements_that_contradict_a_framework_are_a_conflict(self):
-        for framework, line in [("vllm==0.8.5", "torch==2.7.0"), ("jax==0.6.2", "jaxlib==0.5.0"), ("ort==1.20", "onnxruntime"), ("torch==2.5.1+cu124", "nvidia-cudnn-cu12>=9.5")]:
+        for framework, line in [
+            ("vllm==0.8.5", "torch==2.7.0"),
+            ("jax==0.6.2", "jaxlib==0.5.0"),
+            ("ort==1.20", "onnxruntime"),
+            ("torch==2.5.1+cu124", "nvidia-cudnn-cu12>=9.5"),
+        ]:
             self.write("requirements.txt", f"tqdm\n{line}\n")
             self.write("cudaplan.yaml", f"framework: {framework}\npackages: {{requirements: requirements.txt}}\n")
             conflict = self.json("resolve", status=1)["conflict"]
@@ -105,7 +116,10 @@ class SeveralFrameworks(ProgramTest):
         for _ in range(PAIRS):
             first, second = dice.sample(sorted(checker.BUILDS), 2)
             specs = [f"{name}=={dice.choice(checker.BUILDS[name])['version']}" for name in (first, second)]
-            flags = {"framework": [specs[0], dice.choice([specs[1], second, second])], "gpu": dice.choice(["7.5", "8.6"])}
+            flags = {
+                "framework": [specs[0], dice.choice([specs[1], second, second])],
+                "gpu": dice.choice(["7.5", "8.6"]),
+            }
             answer = self.json("resolve", *flags_of(flags), status=None)
             agreed += answer["ok"]
             for change in [{}] if answer["ok"] else [repair["set"] for repair in answer["repairs"][:2]]:

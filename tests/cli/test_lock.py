@@ -135,7 +135,9 @@ class PinnedLocks(ProgramTest):
         self.mirror = Mirror(self.folder)
         self.addCleanup(self.mirror.close)
         names = ["CUDAPLAN_REGISTRY_MIRROR", "CUDAPLAN_CONDA_CHANNEL"]
-        self.environment = os.environ | dict.fromkeys(names, self.mirror.url) | {"CUDAPLAN_CACHE": str(self.folder / "cache")}
+        self.environment = (
+            os.environ | dict.fromkeys(names, self.mirror.url) | {"CUDAPLAN_CACHE": str(self.folder / "cache")}
+        )
         self.environment["CUDAPLAN_MICROMAMBA"] = self.environment["CUDAPLAN_UV"] = shutil.which("false")
         shutil.copytree(TOP / "tests/cli/stored/format-2", self.folder, dirs_exist_ok=True)
         self.lock = self.read("cudaplan.lock")
@@ -164,7 +166,11 @@ class PinnedLocks(ProgramTest):
 
     def test_a_registry_s_token_is_fetched_and_a_page_is_no_manifest(self):
         challenge = f'Bearer realm="{self.mirror.url}/token",service="s",scope="repository:library/debian:pull"'
-        self.mirror.faults = [answer(401, WWW_Authenticate=challenge), answer(200, b'{"token": "t"}'), answer(200, b"<html>")]
+        self.mirror.faults = [
+            answer(401, WWW_Authenticate=challenge),
+            answer(200, b'{"token": "t"}'),
+            answer(200, b"<html>"),
+        ]
         self.assertIn("sent no manifest", self.cudaplan("lock", "--upgrade", status=3).stderr)
         self.assertEqual(self.mirror.requests[1], "/token?service=s&scope=repository:library/debian:pull")
         self.assertEqual(self.mirror.headers[2]["Authorization"], "Bearer t")

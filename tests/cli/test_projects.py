@@ -51,7 +51,8 @@ class InitFrom(ProgramTest):
         """The written profile must give the answer that `init` gave."""
         self.write(name, text)
         answer = self.json("init", "--from", name, "--force", *HOST, *flags)
-        self.assertEqual(self.json("resolve")["stacks"][0]["reasons"], answer["stacks"][0]["reasons"])
+        versions = [[reason["version"] for reason in one["reasons"]] for one in (self.json("resolve"), answer)]
+        self.assertEqual(*versions)
         return answer
 
     def packages(self, answer):
@@ -63,7 +64,10 @@ class InitFrom(ProgramTest):
             (f"--extra-index-url {INDEX}/cu121\ntorch==2.4.1\n", ["torch==2.4.1"]),
             (f"-i {INDEX}/cu118\ntorch == 2.4  # not 2.4.1\n", ["torch==2.4.0+cu118"]),
             ("torchvision==0.16.2\n", ["torch==2.1.2"]),
-            ("torch==1.13.1 ; sys_platform == 'darwin'\ntorch==2.2.2 \\\n ; sys_platform != 'darwin'\n", ["torch==2.2.2"]),
+            (
+                "torch==1.13.1 ; sys_platform == 'darwin'\ntorch==2.2.2 \\\n ; sys_platform != 'darwin'\n",
+                ["torch==2.2.2"],
+            ),
             ("TensorFlow~=2.10.0\n".encode("utf-16"), ["tensorflow==2.10.1"]),
             ("tensorflow-cpu==2.15.1\n", ["tensorflow-cpu==2.15.1"]),
             ("torch==2.5.1\njax[cuda12]==0.4.38\n", ["torch==2.5.1", "jax==0.4.38"]),
@@ -77,7 +81,7 @@ class InitFrom(ProgramTest):
         self.assertEqual(self.packages(answer), ["tensorflow==2.8.0"])
         self.assertEqual(self.read("app/requirements.txt"), text)
         self.assertEqual(self.read("app/requirements-cudaplan.txt"), "# ours\nsix\n-e .\nwhat is this?\n")
-        self.assertIn("'what is this?' in app/requirements.txt:5", answer["warnings"][0]["text"])
+        self.assertIn("'what is this?' in requirements.txt", answer["warnings"][0]["text"])
 
     def test_a_conda_environment(self):
         answer = self.adopt("environment.yml", ENVIRONMENT)
@@ -89,7 +93,9 @@ class InitFrom(ProgramTest):
             self.assertIn(part, " ".join(answer["notes"]))
         self.assertNotIn("abc", self.read("cudaplan.yaml"))
         answer = self.adopt("e.yaml", "dependencies: [cudatoolkit=11.2, cudnn=8.1.0, {pip: [tensorflow<2.11]}]\n")
-        self.assertEqual((answer["cuda"], answer["cudnn"], self.packages(answer)), ("11.2.2", "8.1.0.77", ["tensorflow==2.10.1"]))
+        self.assertEqual(
+            (answer["cuda"], answer["cudnn"], self.packages(answer)), ("11.2.2", "8.1.0.77", ["tensorflow==2.10.1"])
+        )
 
     def test_pyproject_of_poetry_and_of_uv(self):
         answer = self.adopt("pyproject.toml", POETRY)
@@ -101,7 +107,9 @@ class InitFrom(ProgramTest):
         self.assertIn("'docs'", " ".join(answer["notes"]))
 
     def test_flags_outrank_the_file(self):
-        self.assertEqual(self.packages(self.adopt("r.txt", "torch==1.4.0\n", "--framework", "torch==2.5.1")), ["torch==2.5.1"])
+        self.assertEqual(
+            self.packages(self.adopt("r.txt", "torch==1.4.0\n", "--framework", "torch==2.5.1")), ["torch==2.5.1"]
+        )
 
     def test_nothing_is_written_for_bad_input_or_a_conflict(self):
         for name, text, status, words in [

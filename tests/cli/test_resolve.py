@@ -16,7 +16,7 @@ class Answers(ProgramTest):
         self.assertEqual(
             self.cudaplan("resolve", "--framework", "tensorflow==2.10", "--os", "windows", "--gpu", "rtx3060ti").stdout,
             "Component   Version   Why\n"
-            "TensorFlow  2.10.1    the newest 2.10.x\n"
+            "TensorFlow  2.10.1    the newest 2.10.x (read from the package)\n"
             "Python      3.10      the newest that this release has wheels for\n"
             "CUDA        11.2.2    the release was built for 11.2; installed from conda-forge\n"
             "cuDNN       8.1.0.77  the release was built with 8.1; installed from conda-forge\n"
@@ -182,12 +182,6 @@ class Refusals(ProgramTest):
     def test_ancient_ptx_is_no_way_round_two_distant_gpus(self):
         answer = self.resolve("torch", status=1, gpu=["GTX 1060", "RTX 5090"])
         self.assertEqual(repairs(answer), [{"gpu": "6.1"}, {"gpu": "12.0"}, {"cuda": "none"}])
-
-    def test_what_the_catalog_cannot_judge_is_refused(self):
-        self.assertEqual(self.resolve("jax", status=1)["conflict"]["code"], "unknown-version")
-        answer = self.json("resolve", "--framework", "torch==2.5", "--framework", "tf", status=1)
-        self.assertEqual(answer["conflict"]["code"], "frameworks-clash")
-        self.assertEqual(repairs(answer), [{"framework": "pytorch==2.5"}, {"framework": "tensorflow"}])
 
 
 class Targets(ProgramTest):

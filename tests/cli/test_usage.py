@@ -17,6 +17,7 @@ DEMANDING = [
     "uninstall",
     "bundle",
     "cache",
+    "catalog",
 ]  # Their examples need downloads, or files.
 
 

@@ -31,7 +31,17 @@ class Solving(ProgramTest):
                 self.cudaplan("generate", "requirements", *flags)
                 target = [f"--python-version={answer['python']}", f"--python-platform={PLATFORMS[place]}"]
                 wheels = [f"--only-binary={name}" for name in ("numpy", "scipy", "grpcio", "h5py", "ml-dtypes")]
-                solved = engine.run(uv, "pip", "compile", "--quiet", "--no-python-downloads", *target, *wheels, "requirements.txt", cwd=self.folder)
+                solved = engine.run(
+                    uv,
+                    "pip",
+                    "compile",
+                    "--quiet",
+                    "--no-python-downloads",
+                    *target,
+                    *wheels,
+                    "requirements.txt",
+                    cwd=self.folder,
+                )
                 for framework in answer["frameworks"]:
                     self.assertRegex(solved.stdout, f"(?m)^{re.escape(framework['package'])}$")
 

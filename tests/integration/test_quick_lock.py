@@ -19,7 +19,11 @@ class HashedLocks(BuildTest):
             free.bind(("127.0.0.1", 0))
             address = f"127.0.0.1:{free.getsockname()[1]}"
         settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}
-        server = subprocess.Popen(["docker-registry", "serve", self.write("registry.yml", json.dumps(settings))], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        server = subprocess.Popen(
+            ["docker-registry", "serve", self.write("registry.yml", json.dumps(settings))],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
         self.addCleanup(server.wait)
         self.addCleanup(server.terminate)
         image = f"{address}/lab/base:1"
@@ -49,7 +53,9 @@ class HashedLocks(BuildTest):
 
         self.assertIn(pushed.split("@")[1], self.build_image().stdout)
         in_image = self.in_image("bash", "-c", LISTS).stdout
-        self.assertEqual(self.with_cudaplan(f"cudaplan install --prefix p >/dev/null 2>&1; . p/activate; {LISTS}"), in_image)
+        self.assertEqual(
+            self.with_cudaplan(f"cudaplan install --prefix p >/dev/null 2>&1; . p/activate; {LISTS}"), in_image
+        )
         self.assertIn("tqdm==4.66.1\n", in_image)
         for spec in self.pins()["conda"]:
             self.assertIn(spec.replace("=", "-") + ".json", in_image)

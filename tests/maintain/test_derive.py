@@ -18,7 +18,13 @@ class Derive(unittest.TestCase):
         scratch = tempfile.TemporaryDirectory()
         cls.addClassCleanup(scratch.cleanup)
         cls.folder = Path(scratch.name)
-        wheel = ["--no-deps", "--only-binary=:all:", "--python-version=3.13", "--platform=manylinux2014_x86_64", PACKAGE]
+        wheel = [
+            "--no-deps",
+            "--only-binary=:all:",
+            "--python-version=3.13",
+            "--platform=manylinux2014_x86_64",
+            PACKAGE,
+        ]
         subprocess.run([sys.executable, "-m", "pip", "download", "-q", "-d", cls.folder / "wheels", *wheel], check=True)
 
     def derive(self, *words, status):

@@ -168,7 +168,11 @@ def answer_faults(request, answer):
         found.append("source pin")
     if source == "image":
         image = IMAGES[answer["base_image"].split(":")[1]]
-        if image["status"] not in ("exists", "eol") or not image["tag"].startswith(cuda) or image["cudnn"] != (cudnn or "-"):
+        if (
+            image["status"] not in ("exists", "eol")
+            or not image["tag"].startswith(cuda)
+            or image["cudnn"] != (cudnn or "-")
+        ):
             found.append("image")
     elif build["delivery"] == "external":
         toolkits = list(offered(request, "cuda", source, cuda))

@@ -23,7 +23,8 @@ TEST(Marker, IsTrueFalseOrUnknown) {
 }
 
 TEST(Marker, OfAPlatformHoldsThereAlone) {
-  const std::vector<Platform> all{{OsFamily::Linux, Arch::X86_64}, {OsFamily::Linux, Arch::Aarch64}, {OsFamily::Windows, Arch::X86_64}};
+  const std::vector<Platform> all{
+      {OsFamily::Linux, Arch::X86_64}, {OsFamily::Linux, Arch::Aarch64}, {OsFamily::Windows, Arch::X86_64}};
   for (const Platform& one : all) {
     for (const Platform& other : all) {
       EXPECT_EQ(marker_holds(platform_marker(one), other), one == other);

@@ -28,18 +28,23 @@ directory = { path = "../project/lib", editable = true }
 [[packages]]
 name = "e"
 archive = { url = "https://h/e-1-py3-none-any.whl", hashes = { sha256 = "44" } }
-)", "/nowhere/scratch", "/nowhere/project");
+)",
+                                              "/nowhere/scratch", "/nowhere/project");
   const auto line = [](const PinnedPackage& package) {
     return package.requirement + "|" + join(package.hashes, " ") + (package.is_built ? "|built" : "");
   };
   EXPECT_EQ(texts_of(solution.packages, line),
-            (Strings{"a==1.0+cu118|sha256:11 sha256:22", "b==2|sha256:33|built", "c @ git+https://h/c@abc#subdirectory=py||built",
-                     "--editable=./lib||built", "e @ https://h/e-1-py3-none-any.whl|sha256:44"}));
+            (Strings{"a==1.0+cu118|sha256:11 sha256:22", "b==2|sha256:33|built",
+                     "c @ git+https://h/c@abc#subdirectory=py||built", "--editable=./lib||built",
+                     "e @ https://h/e-1-py3-none-any.whl|sha256:44"}));
   EXPECT_EQ(solution.glibc, Version::of("2.27"));
 }
 
 TEST(Pylock, RefusesAWheelWithoutASum) {
-  EXPECT_THROW(read_pylock("[[packages]]\nname = 'a'\nversion = '1'\nwheels = [{ url = 'https://h/a.whl' }]\n", "/", "/"), WorkError);
+  EXPECT_THROW(
+      read_pylock("[[packages]]\nname = 'a'\nversion = '1'\nwheels = [{ url = 'https://h/a.whl' }]\n", "/",
+                  "/"),
+      WorkError);
 }
 
 }  // namespace

@@ -1,0 +1,3 @@
+framework: onnxruntime==1.19.2
+cuda: none
+packages: {requirements: requirements.txt}
