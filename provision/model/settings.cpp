@@ -113,7 +113,7 @@ void apply(Profile& profile, const Override& flag, const Catalog& catalog, Diagn
 
 FrameworkRequest parse_framework(const Catalog& catalog, std::string_view text, const Position& where) {
   text = trim(text);
-  const size_t name_end = std::min(text.find_first_of(" [@:=!<>~"), text.size());
+  const size_t name_end = std::min(text.find_first_of(" [@:=!<>~+"), text.size());
   const Framework& framework = match_framework(catalog, text.substr(0, name_end), where);
   std::string_view rest = trim(text.substr(name_end));
   if (rest.starts_with('[') && contains(rest, "]")) {

@@ -122,6 +122,7 @@ class SeveralFrameworks(ProgramTest):
             }
             answer = self.json("resolve", *flags_of(flags), status=None)
             agreed += answer["ok"]
+            self.assertNotIn("errors", answer, flags)
             for change in [{}] if answer["ok"] else [repair["set"] for repair in answer["repairs"][:2]]:
                 self.check_team(self.json("resolve", *flags_of(flags | change)), flags | change)
         self.assertTrue(PAIRS // 5 < agreed < PAIRS, agreed)

@@ -10,7 +10,8 @@ from pathlib import Path
 TOP = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CUDAPLAN", TOP / "build" / "cudaplan")).resolve()
 # The developer's own catalog must not answer.
-os.environ["XDG_DATA_HOME"] = os.devnull
+NO_DATA = tempfile.TemporaryDirectory(prefix="cudaplan-data-")
+os.environ["XDG_DATA_HOME"] = NO_DATA.name
 os.environ.pop("CUDAPLAN_OVERLAY", None)
 
 
