@@ -65,6 +65,7 @@ Command run_command();
 Command uninstall_command();
 Command bundle_command();
 Command cache_command();
+Command fleet_command();
 Command catalog_command();
 
 }  // namespace cudaplan

@@ -76,8 +76,12 @@ HostFacts gather_host(const Arguments& arguments, const Catalog& catalog, ProbeD
   for (const std::string& path : arguments.has("from") ? arguments.flags.at("from") : Strings()) {
     read_host_file(path, host);
   }
+  return understood(host, catalog);
+}
+
+HostFacts understood(const HostFacts& seen, const Catalog& catalog) {
   // All of it is other programs' text, which must not reach a terminal or a command as it is.
-  host = with_texts_changed(host, [](Node& node) { node.text = printable(node.text); });
+  HostFacts host = with_texts_changed(seen, [](Node& node) { node.text = printable(node.text); });
   identify(host, catalog);
   return host;
 }

@@ -23,4 +23,7 @@ std::string image_named(const Arguments& arguments);
 /// The facts that --host, --root and --from give, in that order, or else this machine's. Throws InputError.
 HostFacts gather_host(const Arguments& arguments, const Catalog& catalog, ProbeDepth depth);
 
+/// Fit to print, and in the catalog's terms.
+HostFacts understood(const HostFacts& seen, const Catalog& catalog);
+
 }  // namespace cudaplan

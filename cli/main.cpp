@@ -17,7 +17,7 @@ ExitStatus dispatch(Strings words) {
   const std::array commands{init_command(),    resolve_command(), lock_command(),      generate_command(),
                             probe_command(),   doctor_command(),  validate_command(),  explain_command(),
                             install_command(), run_command(),     uninstall_command(), bundle_command(),
-                            cache_command(),   catalog_command()};
+                            cache_command(),   fleet_command(),   catalog_command()};
   if (words.size() == 2 && words.front() == "help") {
     words = {words.back(), "--help"};
   }

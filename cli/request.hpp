@@ -37,6 +37,8 @@ class Request {
 
   /// With the flags laid over it.
   [[nodiscard]] const Profile& profile() const { return profile_; }
+  /// Empty unless the file gives one.
+  [[nodiscard]] const std::string& written_name() const { return written_.project.name; }
   /// The flags, with those that --host stands for.
   [[nodiscard]] const Overrides& overrides() const { return overrides_; }
   [[nodiscard]] const std::vector<Warning>& host_warnings() const { return host_warnings_; }

@@ -71,13 +71,7 @@ Profile stated_profile(const Catalog& catalog, const Arguments& arguments, const
   if (host == nullptr) {
     return overridden({}, stated, catalog);
   }
-  // A driver is chosen for every GPU, and not only for those that the present one has taken.
-  HostFacts whole = *host;
-  std::erase_if(whole.gpus, [](const HostGpu& gpu) { return gpu.kernel_driver == "vfio-pci"; });
-  for (HostGpu& gpu : whole.gpus) {
-    gpu.kernel_driver = "nvidia";
-  }
-  const HostFlags flags = host_flags(whole, catalog, stated);
+  const HostFlags flags = host_flags(with_every_gpu(*host), catalog, stated);
   print(Stream::Errors, warnings_text(Stream::Errors, all_where(flags.warnings, [](const Warning& warning) {
                                         return warning.code == "unknown-gpu";
                                       })));

@@ -36,7 +36,7 @@ endif()
 # The catalog, the diagnostics and the templates are built into the binary.
 file(GLOB_RECURSE resources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${PROJECT_SOURCE_DIR}/profiles/*.tsv ${PROJECT_SOURCE_DIR}/templates/*.mustache
-     ${PROJECT_SOURCE_DIR}/templates/*.py ${PROJECT_SOURCE_DIR}/templates/*.ps1)
+     ${PROJECT_SOURCE_DIR}/templates/*.py ${PROJECT_SOURCE_DIR}/templates/*.ps1 ${PROJECT_SOURCE_DIR}/templates/*.yml)
 list(JOIN resources "," resource_list)
 list(TRANSFORM resources PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(

@@ -1,19 +1,18 @@
 #include <fmt/core.h>
 
+#include "ansible_request.hpp"
+#include "delivery.hpp"
+#include "generate_flags.hpp"
 #include "model/catalog_store.hpp"
 #include "model/lock_format.hpp"
 #include "output.hpp"
-#include "pyproject_section.hpp"
 #include "render/render.hpp"
 #include "render/values.hpp"
 #include "request.hpp"
-#include "stamp.hpp"
 #include "system_request.hpp"
 
 namespace cudaplan {
 namespace {
-
-constexpr size_t max_existing_bytes = size_t{16} * 1024 * 1024;
 
 const Generator& find_generator(const Strings& words) {
   Strings kinds;
@@ -27,70 +26,6 @@ const Generator& find_generator(const Strings& words) {
     throw InputError({}, "generate needs the kind of file", "use " + listed(kinds, "or"));
   }
   throw InputError({}, "cannot generate " + in_quotes(words.front()), spelling_fix(words.front(), kinds));
-}
-
-/// From one folder to another: empty, or a path that ends in '/'.
-std::string way_between(const Path& from, const Path& to) {
-  const std::string way = real_path(Path(".") / to / "x")
-                              .parent_path()
-                              .lexically_relative(real_path(Path(".") / from / "x").parent_path())
-                              .string();
-  // There is no way from one drive to another.
-  return way == "." ? "" : (way.empty() ? real_path(Path(".") / to).string() : way) + "/";
-}
-
-std::string whole_text(const GeneratedFile& file) {
-  return file.head.value_or("") + stamped(file.text);
-}
-
-/// Writes the files and returns their paths. Nothing is written when the main one is the user's own work.
-Strings write_files(Generated& generated, const Path& folder, bool force) {
-  Strings written;
-  for (const GeneratedFile& file : generated.files) {
-    const Path path = folder / file.name;
-    const std::string old = file_exists(path) ? read_file(path, max_existing_bytes) : "";
-    const bool joins = file.head && !old.empty();
-    const std::string text = joins ? with_section(old, file, path, force, generated.notes) : whole_text(file);
-    if (!joins && !force && !old.empty() && !is_untouched(old)) {
-      if (written.empty()) {
-        throw InputError({path.string()},
-                         "this file was edited or is not cudaplan's, so it was left as it is",
-                         "pass --force to replace it, or -o DIR to write elsewhere");
-      }
-      generated.notes.push_back(fmt::format("Kept your own {}; --force would replace it.", path.string()));
-      continue;
-    }
-    if (old != text) {
-      write_file(path, text, file.executable ? FileMode::Executable : FileMode::Plain);
-    }
-    written.push_back(path.string());
-  }
-  return written;
-}
-
-/// Writes or prints the files. `summary` says what they build.
-ExitStatus deliver(Generated generated, const Arguments& arguments, const Path& folder,
-                   const std::string& summary, const std::vector<Warning>& warnings) {
-  const bool to_stdout = arguments.value("output") == "-";
-  const Strings written = to_stdout ? Strings() : write_files(generated, folder, arguments.has("force"));
-  if (arguments.has("json")) {
-    const auto warning = [](const Warning& value) { return to_node(value); };
-    print_json(true, Node::map({{"files", written},
-                                {"text", to_stdout ? Node(whole_text(generated.files.front())) : Node()},
-                                {"notes", generated.notes},
-                                {"warnings", Node::list(warnings, warning)}}));
-    return ExitStatus::Done;
-  }
-  print(Stream::Output, to_stdout ? whole_text(generated.files.front())
-                                  : fmt::format("Wrote {}: {}\n", listed(written), summary));
-  print(Stream::Errors, warnings_text(Stream::Errors, warnings));
-  std::for_each(generated.notes.begin(), generated.notes.end(), print_note);
-  return ExitStatus::Done;
-}
-
-Path output_folder(const Arguments& arguments, const Path& usual) {
-  return arguments.has("output") && arguments.value("output") != "-" ? Path(arguments.value("output"))
-                                                                     : usual;
 }
 
 ExitStatus generate_system_script(const Catalog& catalog, const Arguments& arguments, bool for_windows) {
@@ -144,19 +79,8 @@ Arguments with_implied_system(const Catalog& catalog, Arguments arguments) {
   return arguments;
 }
 
-ExitStatus run_generate(const Arguments& typed) {
-  const Generator& generator = find_generator(typed.words);
-  const Catalog catalog = current_catalog();
-  const bool for_windows = generator.runs == Generator::Runs::OnWindows;
-  const Arguments arguments = for_windows ? with_implied_system(catalog, typed) : typed;
-  require_system_for_its_flags(arguments);
-  if (arguments.has("system")) {
-    if (generator.runs != Generator::Runs::OnLinux && !for_windows) {
-      throw InputError({"--system"}, fmt::format("'{}' cannot provision a host", generator.kind),
-                       "use 'generate bash' or 'generate powershell'");
-    }
-    return generate_system_script(catalog, arguments, for_windows);
-  }
+ExitStatus generate_for_profile(const Catalog& catalog, const Arguments& arguments,
+                                const Generator& generator, Setting setting) {
   const Request request(catalog, arguments, arguments.word(1));
   const Answer answer = request.answer();
   if (const auto* refusal = std::get_if<Refusal>(&answer)) {
@@ -165,10 +89,26 @@ ExitStatus run_generate(const Arguments& typed) {
   }
   const Lock& lock = std::get<Lock>(answer);
   const Path folder = output_folder(arguments, request.folder());
+  setting.to_project = way_between(folder, request.folder());
+  setting.from_project = way_between(request.folder(), folder);
+  const Stack& stack = stack_for(generator, lock);
+  return deliver(generator.render(make_plan(lock.project, stack), setting), arguments, folder,
+                 summary_of(stack), stack.warnings);
+}
+
+ExitStatus run_generate(const Arguments& typed) {
+  const Generator& generator = find_generator(typed.words);
+  const Setting setting = read_setting(generator, typed);
+  const Catalog catalog = current_catalog();
+  const bool for_windows = generator.runs == Generator::Runs::OnWindows;
+  const Arguments arguments = for_windows ? with_implied_system(catalog, typed) : typed;
+  require_system_for_its_flags(arguments);
+  if (arguments.has("system")) {
+    return generate_system_script(catalog, arguments, for_windows);
+  }
   try {
-    const Stack& stack = stack_for(generator, lock);
-    return deliver(generator.render(make_plan(lock.project, stack), way_between(folder, request.folder())),
-                   arguments, folder, summary_of(stack), stack.warnings);
+    return generator.render == nullptr ? generate_ansible(catalog, arguments, setting)
+                                       : generate_for_profile(catalog, arguments, generator, setting);
   } catch (const CannotGenerate& error) {
     throw Declined("cannot-generate", {{}, error.what(), ""});
   }
@@ -185,11 +125,12 @@ Command generate_command() {
                           {"force", "", "replace a file that was edited"},
                           no_lock_flag()};
   append(flags, system_flags());
+  append(flags, kind_flags());
   return {
       .name = "generate",
       .operands = "KIND [PROFILE]",
       .most_words = 2,
-      .summary = "write a Dockerfile, an install script or a package list",
+      .summary = "write a Dockerfile, an install script, a package list, a job or playbooks",
       .description =
           "Writes files that build the resolved stack and need no cudaplan themselves. They go beside the\n"
           "profile, and come from its lock if it has one. KIND is one of:\n" +
@@ -201,6 +142,8 @@ Command generate_command() {
                    {"generate bash --system all --os rocky9 --gpu A100",
                     "install-system.sh, for a bare server"},
                    {"generate powershell --framework tensorflow==2.10", "install.ps1, for native Windows"},
+                   {"generate compose --service alice=0 --service bob=1,2 -o team",
+                    "a container for each person"},
                    {"generate conda --framework tensorflow==2.10 --os windows -o env",
                     "env/environment.yml for Anaconda on Windows"}},
       .run = run_generate};

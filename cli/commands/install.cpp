@@ -73,8 +73,13 @@ ExitStatus run_stack(Workshop& workshop, const Arguments& arguments, const Path&
   StackOrder order{.prefix = prefix.empty() ? request.folder() / default_prefix : prefix,
                    .project = real_path(request.folder() / "."),
                    .host = this_host(catalog),
-                   .bundle = bundle};
+                   .bundle = bundle,
+                   .is_shared = arguments.has("shared")};
   require_plain_path(order.prefix, "--prefix");
+  if (order.is_shared && on_windows) {
+    throw InputError({"--shared"}, "on Windows a prefix has the rights of its folder",
+                     "leave the flag out, and install under Program Files as an administrator");
+  }
   const bool reuse = !arguments.has("no-reuse");
   const bool is_free = reuse && !request.uses_lock() && !request.profile().cuda_source;
   const Stack& stack = host_stack(lock);
@@ -146,7 +151,8 @@ ExitStatus run_install(const Arguments& arguments) {
                          {}, arguments.has("json"));
   }
   if (arguments.has("bundle")) {
-    allow_only(arguments, "bundle", {"prefix", "sha256", "no-reuse", "host", "gpu", "driver"}, false);
+    allow_only(arguments, "bundle", {"prefix", "sha256", "no-reuse", "shared", "host", "gpu", "driver"},
+               false);
     if (on_windows) {
       throw Declined("os-unsupported", {{"--bundle"}, "bundles are for Linux and WSL2", "install it there"});
     }
@@ -155,7 +161,7 @@ ExitStatus run_install(const Arguments& arguments) {
     const Bundle bundle = open_bundle(workshop, source, scratch);
     return run_stack(workshop, arguments, prefix, &bundle);
   }
-  allow_only(arguments, "prefix", {"no-reuse"}, true);
+  allow_only(arguments, "prefix", {"no-reuse", "shared"}, true);
   return run_stack(workshop, arguments, prefix, nullptr);
 }
 
@@ -164,6 +170,7 @@ ExitStatus run_install(const Arguments& arguments) {
 Command install_command() {
   std::vector<Flag> flags{
       {"prefix", "DIR", fmt::format("where it goes (default: {} beside the profile)", default_prefix)},
+      {"shared", "", "for all users: they can read the prefix, and only you can change it"},
       {"env", "DIR", "add the missing CUDA libraries to this venv or conda environment"},
       {"archive", "FILE|URL", "install this cuDNN or CUDA archive (.tar.xz, .tgz or .zip)"},
       {"bundle", "FILE|URL", "install what 'cudaplan bundle' packed, with no network"},

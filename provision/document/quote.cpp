@@ -25,6 +25,18 @@ std::string backslashed(std::string_view text, std::string_view special) {
   return result;
 }
 
+/// With \uXXXX for what is not ASCII, and for each of `others`.
+std::string in_ascii(std::string_view text, std::u16string_view others = {}) {
+  std::string escaped;
+  for (const char16_t unit :
+       boost::locale::conv::utf_to_utf<char16_t>(text.data(), text.data() + text.size())) {
+    escaped += unit < 0x80 && others.find(unit) == std::u16string_view::npos
+                   ? std::string{static_cast<char>(unit)}
+                   : fmt::format("\\u{:04X}", static_cast<unsigned>(unit));
+  }
+  return escaped;
+}
+
 }  // namespace
 
 std::string shell_word(std::string_view text) {
@@ -57,16 +69,26 @@ std::string powershell_word(std::string_view text) {
 
 std::string powershell_text(std::string_view text) {
   require_one_line(text);
-  std::string escaped;
-  bool is_ascii = true;
-  for (const char16_t unit :
-       boost::locale::conv::utf_to_utf<char16_t>(text.data(), text.data() + text.size())) {
-    is_ascii &= unit < 0x80;
-    escaped += unit < 0x80 && unit != '\\' ? std::string{static_cast<char>(unit)}
-                                           : fmt::format("\\u{:04X}", static_cast<unsigned>(unit));
-  }
+  const bool is_ascii = in_ascii(text) == text;
+  const std::string escaped = in_ascii(text, u"\\");
   const std::string quoted = "'" + replace_all(is_ascii ? text : escaped, "'", "''") + "'";
   return is_ascii ? quoted : "([regex]::Unescape(" + quoted + "))";
+}
+
+std::string lua_string(std::string_view text) {
+  return '"' + backslashed(text, "\\\"") + '"';
+}
+
+std::string tcl_string(std::string_view text) {
+  return '"' + in_ascii(backslashed(text, "\\\"$[]{}")) + '"';
+}
+
+std::string csv_field(std::string_view text) {
+  const std::string line = printable(text);
+  const std::string guard = line.find_first_of("=+-@") == 0 ? "'" : "";
+  return guard.empty() && line.find_first_of("\",;") == std::string::npos
+             ? line
+             : '"' + guard + replace_all(line, "\"", "\"\"") + '"';
 }
 
 std::string xml_escaped(std::string_view text) {

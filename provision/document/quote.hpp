@@ -23,6 +23,14 @@ std::string powershell_word(std::string_view text);
 /// A PowerShell expression in ASCII, since 5.1 reads a script in the machine's own code page.
 std::string powershell_text(std::string_view text);
 
+/// With its quotes.
+std::string lua_string(std::string_view text);
+/// The same in ASCII, since Lmod reads Tcl as Latin-1.
+std::string tcl_string(std::string_view text);
+
+/// One field. A spreadsheet would run one that starts like a formula, so that gets an apostrophe.
+std::string csv_field(std::string_view text);
+
 /// For an element or an attribute in double quotes. A control character becomes a blank.
 std::string xml_escaped(std::string_view text);
 

@@ -91,6 +91,9 @@ class StackBuilder {
       }
     }
     check_build(prefix.root() / folder);
+    if (order_.is_shared) {
+      share(prefix.root(), folder);
+    }
     prefix.add_text(stack_marker, "");
     prefix.add_text(".gitignore", "*\n");
     if (on_windows) {
@@ -232,6 +235,23 @@ class StackBuilder {
     if (!passes(root, {imports ? "--no-device" : "--no-import"})) {
       throw Declined("check-failed",
                      {{}, "the result fails its check, as shown above. The prefix is as it was"});
+    }
+  }
+
+  void share(const Path& root, const std::string& folder) {
+    walk(root / folder, [&](const Item& item) {
+      if (item.kind != Item::Kind::Link) {
+        let_others_only_read(root / folder / item.path);
+      }
+      return true;
+    });
+    for (const Path& above : {root / folder, root / "stacks", root / receipts_folder, root}) {
+      let_others_only_read(above);
+    }
+    for (Path above = root.parent_path(); above.has_relative_path(); above = above.parent_path()) {
+      if (!is_open_to_all(above)) {
+        report_.notes.push_back(fmt::format("Not every user may enter {}.", above.string()));
+      }
     }
   }
 

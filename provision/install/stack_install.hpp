@@ -13,6 +13,7 @@ struct StackOrder {
   HostFacts host;
   HostParts reused;
   const Bundle* bundle = nullptr;
+  bool is_shared = false;  // Every user can read it, and none but this one can change it.
 };
 
 /// Builds the stack in a folder of its own under the prefix, checks it, and then points `activate` at it.

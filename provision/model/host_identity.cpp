@@ -173,6 +173,14 @@ std::vector<HostGpu> usable_gpus(const HostFacts& host) {
   return driven.empty() ? host.gpus : driven;
 }
 
+HostFacts with_every_gpu(HostFacts host) {
+  std::erase_if(host.gpus, [](const HostGpu& gpu) { return gpu.kernel_driver == "vfio-pci"; });
+  for (HostGpu& gpu : host.gpus) {
+    gpu.kernel_driver = "nvidia";
+  }
+  return host;
+}
+
 HostFlags host_flags(const HostFacts& host, const Catalog& catalog, const Overrides& stated) {
   const auto is_open = [&](const char* name) {
     return first_where(stated, [&](const Override& flag) { return flag.flag == name; }) == nullptr;

@@ -16,6 +16,9 @@ void identify(HostFacts& host, const Catalog& catalog);
 /// The GPUs that a program on this host would use: those that the driver has taken, or all when it has none.
 std::vector<HostGpu> usable_gpus(const HostFacts& host);
 
+/// The host as a driver that fits would see it: with every GPU that is not given to a virtual machine.
+HostFacts with_every_gpu(HostFacts host);
+
 /// A host as the flags that describe it, and what they leave unsaid.
 struct HostFlags {
   Overrides flags;

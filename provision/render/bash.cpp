@@ -7,7 +7,7 @@
 
 namespace cudaplan {
 
-Generated render_bash(const Plan& plan, const std::string& /*to_project*/) {
+Generated render_bash(const Plan& plan, const Setting& /*setting*/) {
   const Stack& stack = plan.stack;
   Node values = shell_values(plan, "\"$root\"");
   append(values.items, Node::map({{"default_prefix", default_prefix},
@@ -15,6 +15,13 @@ Generated render_bash(const Plan& plan, const std::string& /*to_project*/) {
                                   {"glibc", stack.needs.glibc ? stack.needs.glibc->text() : ""},
                                   {"driver", stack.driver ? stack.driver->minimum.text() : ""}})
                            .items);
+  Strings own_packages = plan.project.pip;
+  append(own_packages, plan.unhashed);
+  const Strings own_files = stack.pins ? Strings() : requirement_files(plan.project);
+  values
+      .set("has_own_step", stack.pins ? !plan.unhashed.empty() : !own_packages.empty() || !own_files.empty())
+      .set("own_packages", shell_words(own_packages))
+      .set("own_files", shell_words(own_files));
   append(values.items, export_values({"", plan.paths, plan.variables, true}).items);
   Generated generated{{{"install.sh", render_template("bash/install.sh.mustache", values), true}}, {}};
   if (!plan.project.system.empty()) {

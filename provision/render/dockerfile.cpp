@@ -8,12 +8,6 @@
 namespace cudaplan {
 namespace {
 
-constexpr const char* image_root = "/opt/cudaplan";
-
-std::string json_list(const Strings& values) {
-  return "[" + join(texts_of(values, json_string), ", ") + "]";
-}
-
 /// A step stays one RUN instruction: whatever the Dockerfile parser could misread goes in the JSON form.
 std::string run_arguments(const std::string& step) {
   const bool plain = !contains(step, "\n") && !contains(step, "<<") && !step.ends_with('\\') &&
@@ -38,16 +32,8 @@ Node env_variable_values(const TextSetting& setting) {
 }
 
 Strings requirement_copies(const Project& project) {
-  Strings files = project.requirements;
-  append(files, project.included);
   Strings copies;
-  for (const std::string& file : files) {
-    if (file.starts_with("../")) {
-      throw CannotGenerate(
-          fmt::format("{} lies outside the profile's folder, so a Dockerfile cannot copy it. Move it "
-                      "there, or list its packages under packages.pip.",
-                      in_quotes(file)));
-    }
+  for (const std::string& file : enclosed_files(project, "a Dockerfile")) {
     copies.push_back(made_of(file, "._-/") && !file.starts_with('-') ? fmt::format("{0} {0}", file)
                                                                      : json_list({file, file}));
   }
@@ -64,16 +50,16 @@ Strings published_ports(const Project& project) {
 
 }  // namespace
 
-Generated render_dockerfile(const Plan& plan, const std::string& to_project) {
+Generated render_dockerfile(const Plan& plan, const Setting& setting) {
   const Project& project = plan.project;
   const Stack& stack = plan.stack;
-  const std::string workdir = project.workdir.empty() ? "/workspace" : project.workdir;
+  const std::string workdir = workdir_of(project);
   Node values = shell_values(plan, image_root);
   append(values.items,
          Node::map(
              {{"base", docker_escaped(stack.base_image)},
               {"own_base", !project.base.empty()},
-              {"docker_platform", stack.platform.arch == Arch::X86_64 ? "linux/amd64" : "linux/arm64"},
+              {"docker_platform", "linux/" + container_arch(stack)},
               {"cuda_major",
                stack.cuda && !stack.needs.in_cuda_image ? stack.cuda->version.first(1).text() : ""},
               {"paths", Node::list(plan.paths, env_path_values)},
@@ -96,7 +82,7 @@ Generated render_dockerfile(const Plan& plan, const std::string& to_project) {
   Generated generated{{{"Dockerfile", render_template("dockerfile/Dockerfile.mustache", values)},
                        {".dockerignore", render_template("dockerfile/dockerignore.mustache", values)}},
                       {}};
-  if (!to_project.empty()) {
+  if (!setting.to_project.empty()) {
     generated.notes.emplace_back(
         "The image copies the profile's folder. Build from there with -f, and copy .dockerignore there.");
   }

@@ -89,15 +89,15 @@ Node list_values(const Plan& plan, CudaSource reach, Strings& notes) {
 
 }  // namespace
 
-Generated render_conda(const Plan& plan, const std::string& to_project) {
+Generated render_conda(const Plan& plan, const Setting& setting) {
   Generated generated;
   Node values = list_values(plan, CudaSource::Conda, generated.notes);
   Node variables = Node::list();
   Strings left_out;
-  for (const TextSetting& setting : plan.variables) {
+  for (const TextSetting& one : plan.variables) {
     // conda pastes a value into its activation script without quoting it fully.
-    const Variable& variable = setting.variable;
-    if (setting.separator.empty() && (variable.value.empty() || made_of(variable.value, " ._-+=/:,;@"))) {
+    const Variable& variable = one.variable;
+    if (one.separator.empty() && (variable.value.empty() || made_of(variable.value, " ._-+=/:,;@"))) {
       variables.items.push_back(
           Node::map({{"variable", json_string(variable.name)}, {"value", json_string(variable.value)}}));
     } else {
@@ -112,7 +112,7 @@ Generated render_conda(const Plan& plan, const std::string& to_project) {
          Node::map({{"yaml_name", json_string(plan.name)},
                     {"channel", json_string(plan.stack.conda_channel)},
                     {"conda", Node::list(plan.stack.pins ? plan.stack.pins->conda : plan.conda, json_string)},
-                    {"pip", Node::list(pip_lines(plan, to_project), json_string)},
+                    {"pip", Node::list(pip_lines(plan, setting.to_project), json_string)},
                     {"has_variables", !variables.items.empty()},
                     {"variables", variables},
                     {"left_out", join(left_out, ", ")}})
@@ -121,24 +121,24 @@ Generated render_conda(const Plan& plan, const std::string& to_project) {
   return generated;
 }
 
-Generated render_requirements(const Plan& plan, const std::string& to_project) {
+Generated render_requirements(const Plan& plan, const Setting& setting) {
   Generated generated;
   Node values = list_values(plan, CudaSource::Wheels, generated.notes);
   // The project's own requirements.txt is an input, and must never be the output.
   const auto is_taken = [&](const Strings& files) {
-    return to_project.empty() && has(files, "requirements.txt");
+    return setting.to_project.empty() && has(files, "requirements.txt");
   };
   const std::string name = is_taken(plan.project.requirements) || is_taken(plan.project.included)
                                ? "requirements-cuda.txt"
                                : "requirements.txt";
   values.set("file", name)
-      .set("pip", pip_lines(plan, to_project))
+      .set("pip", pip_lines(plan, setting.to_project))
       .set("conda", join(plan.project.conda, " "));
   generated.files.push_back({name, render_template("requirements/requirements.txt.mustache", values)});
   return generated;
 }
 
-Generated render_pyproject(const Plan& plan, const std::string& to_project) {
+Generated render_pyproject(const Plan& plan, const Setting& setting) {
   Generated generated;
   Plan unpinned = plan;
   unpinned.unhashed.clear();
@@ -176,7 +176,8 @@ Generated render_pyproject(const Plan& plan, const std::string& to_project) {
                     {"from_index", from_index}})
              .items);
   for (const std::string& file : plan.project.requirements) {
-    generated.notes.push_back("Add the project's packages with: uv add -r " + shell_word(to_project + file));
+    generated.notes.push_back("Add the project's packages with: uv add -r " +
+                              shell_word(setting.to_project + file));
   }
   generated.files.push_back({.name = "pyproject.toml",
                              .text = render_template("pyproject/section.toml.mustache", values),

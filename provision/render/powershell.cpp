@@ -62,7 +62,7 @@ Strings conda_parts(const Stack& stack) {
 
 }  // namespace
 
-Generated render_powershell(const Plan& plan, const std::string& /*to_project*/) {
+Generated render_powershell(const Plan& plan, const Setting& /*setting*/) {
   const Stack& stack = plan.stack;
   const WindowsNeeds needs = stack.windows.value_or(WindowsNeeds());
   const Strings cuda = conda_parts(stack);

@@ -8,11 +8,26 @@ std::span<const Generator> generators() {
   using Runs = Generator::Runs;
   static constexpr std::array all{
       Generator{"dockerfile", "Dockerfile and .dockerignore", Runs::InContainer, render_dockerfile},
-      Generator{"bash", "install.sh, which builds the environment without root", Runs::OnLinux, render_bash},
-      Generator{"powershell", "install.ps1, the same for native Windows", Runs::OnWindows, render_powershell},
+      Generator{"bash", "install.sh, which builds the environment without root", Runs::OnLinux, render_bash,
+                "system"},
+      Generator{"powershell", "install.ps1, the same for native Windows", Runs::OnWindows, render_powershell,
+                "system"},
       Generator{"conda", "environment.yml", Runs::OnAnyHost, render_conda},
       Generator{"requirements", "requirements.txt for pip or uv", Runs::OnAnyHost, render_requirements},
-      Generator{"pyproject", "the uv section of pyproject.toml", Runs::OnAnyHost, render_pyproject}};
+      Generator{"pyproject", "the uv section of pyproject.toml", Runs::OnAnyHost, render_pyproject},
+      Generator{"compose", "compose.yaml, with a service for the project or for each person",
+                Runs::InContainer, render_compose, "service jupyter cdi"},
+      Generator{"devcontainer", ".devcontainer/devcontainer.json", Runs::InContainer, render_devcontainer,
+                "cdi"},
+      Generator{"kubernetes", "job.yaml, for the nodes that can run it", Runs::InContainer, render_kubernetes,
+                "image gpu-count user"},
+      Generator{"apptainer", "apptainer.def, for clusters without Docker", Runs::InContainer,
+                render_apptainer},
+      Generator{"slurm", "job.sbatch, in a prefix or an Apptainer image", Runs::OnLinux, render_slurm,
+                "prefix image gpu-count"},
+      Generator{"modulefile", "modulefiles/, for Lmod and Tcl", Runs::OnLinux, render_modulefile, "prefix"},
+      Generator{"ansible", "ansible/: playbooks that gather, provision and check hosts", Runs::OnLinux,
+                nullptr, "lab hosts prefix"}};
   return all;
 }
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "plan/plan.hpp"
+#include "plan/rollout.hpp"
 #include "plan/system_plan.hpp"
 
 namespace cudaplan {
@@ -13,7 +14,8 @@ struct GeneratedFile {
   bool executable = false;
   /// Set when `text` is only a section, which may join the user's own file. A new file starts with this.
   std::optional<std::string> head;
-  Strings dependencies;  // What that head asks for, and so the user's own must.
+  Strings dependencies;       // What that head asks for, and so the user's own must.
+  const char* comment = "#";  // What starts one in its language.
 };
 
 struct Generated {
@@ -27,6 +29,26 @@ class CannotGenerate : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// One person's container.
+struct Service {
+  std::string name;
+  Strings gpus;  // Indexes or UUIDs. None means all.
+};
+
+/// Where the files go, and what the command line says of their use.
+struct Setting {
+  /// From the output folder to the profile's, and back: empty, or a path that ends in '/'.
+  std::string to_project;
+  std::string from_project;
+  std::string prefix;  // Absolute. Empty for the project's own.
+  std::string image;
+  std::vector<Service> services;
+  bool jupyter = false;
+  bool cdi = false;
+  std::int64_t gpu_count = 1;
+  std::int64_t user = 1000;  // The id of the image's own.
+};
+
 /// One value of `generate KIND`.
 struct Generator {
   enum class Runs { InContainer, OnLinux, OnWindows, OnAnyHost };
@@ -34,8 +56,9 @@ struct Generator {
   const char* kind;
   const char* summary;
   Runs runs;
-  /// `to_project` leads from the output folder to the profile's: empty, or a path that ends in '/'.
-  Generated (*render)(const Plan& plan, const std::string& to_project);
+  /// Null for the kind that is made from a Rollout.
+  Generated (*render)(const Plan& plan, const Setting& setting);
+  const char* flags = "";  // Those that only some kinds take.
 };
 
 std::span<const Generator> generators();
@@ -44,13 +67,20 @@ std::span<const Generator> generators();
 const Stack& stack_for(const Generator& generator, const Lock& lock);
 
 // The generators. Each gathers values for the templates of its kind and writes no text itself.
-Generated render_dockerfile(const Plan& plan, const std::string& to_project);
-Generated render_bash(const Plan& plan, const std::string& to_project);
+Generated render_dockerfile(const Plan& plan, const Setting& setting);
+Generated render_bash(const Plan& plan, const Setting& setting);
 Generated render_system_script(const SystemPlan& plan);
-Generated render_powershell(const Plan& plan, const std::string& to_project);
+Generated render_powershell(const Plan& plan, const Setting& setting);
 Generated render_windows_system_script(const SystemRequest& request, const WindowsSystemPlan& plan);
-Generated render_conda(const Plan& plan, const std::string& to_project);
-Generated render_requirements(const Plan& plan, const std::string& to_project);
-Generated render_pyproject(const Plan& plan, const std::string& to_project);
+Generated render_conda(const Plan& plan, const Setting& setting);
+Generated render_requirements(const Plan& plan, const Setting& setting);
+Generated render_pyproject(const Plan& plan, const Setting& setting);
+Generated render_compose(const Plan& plan, const Setting& setting);
+Generated render_devcontainer(const Plan& plan, const Setting& setting);
+Generated render_kubernetes(const Plan& plan, const Setting& setting);
+Generated render_apptainer(const Plan& plan, const Setting& setting);
+Generated render_slurm(const Plan& plan, const Setting& setting);
+Generated render_modulefile(const Plan& plan, const Setting& setting);
+Generated render_ansible(const Rollout& rollout, const Setting& setting);
 
 }  // namespace cudaplan

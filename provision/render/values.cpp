@@ -4,6 +4,7 @@
 
 #include "document/quote.hpp"
 #include "render/check_script.hpp"
+#include "render/render.hpp"
 
 namespace cudaplan {
 namespace {
@@ -60,6 +61,37 @@ Node download_values(const std::optional<Download>& download) {
 
 Strings shell_words(const Strings& values) {
   return texts_of(values, shell_word);
+}
+
+std::string json_list(const Strings& values) {
+  return "[" + join(texts_of(values, json_string), ", ") + "]";
+}
+
+std::string container_arch(const Stack& stack) {
+  return stack.platform.arch == Arch::X86_64 ? "amd64" : "arm64";
+}
+
+std::string workdir_of(const Project& project) {
+  return project.workdir.empty() ? "/workspace" : project.workdir;
+}
+
+Strings requirement_files(const Project& project) {
+  Strings files = project.requirements;
+  append(files, project.included);
+  return files;
+}
+
+Strings enclosed_files(const Project& project, std::string_view copier) {
+  Strings files = requirement_files(project);
+  for (const std::string& file : files) {
+    if (file.starts_with("../")) {
+      throw CannotGenerate(
+          fmt::format("{} lies outside the profile's folder, so {} cannot copy it. Move it "
+                      "there, or list its packages under packages.pip.",
+                      in_quotes(file), copier));
+    }
+  }
+  return files;
 }
 
 std::string folders_under(const std::string& root, const PathSetting& setting) {

@@ -7,6 +7,8 @@
 
 namespace cudaplan {
 
+inline constexpr const char* image_root = "/opt/cudaplan";
+
 /// "PyTorch 2.5.1, Python 3.12, CUDA 12.4, cuDNN 9.1.0.70"
 std::string summary_of(const Stack& stack);
 
@@ -24,6 +26,18 @@ Node shell_values(const Plan& plan, const std::string& root);
 Node download_values(const std::optional<Download>& download);
 
 Strings shell_words(const Strings& values);
+
+/// On one line. It is also YAML.
+std::string json_list(const Strings& values);
+
+/// "amd64" or "arm64".
+std::string container_arch(const Stack& stack);
+std::string workdir_of(const Project& project);
+
+/// With those that they pull in.
+Strings requirement_files(const Project& project);
+/// The same, for `copier` to take along. Throws CannotGenerate for one outside the profile's folder.
+Strings enclosed_files(const Project& project, std::string_view copier);
 
 /// The folders of a setting under `root`, joined for a search path.
 std::string folders_under(const std::string& root, const PathSetting& setting);

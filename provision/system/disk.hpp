@@ -35,6 +35,10 @@ void walk(const Path& folder, const std::function<bool(const Item&)>& visit);
 /// Of a file, or of all under a folder.
 Bytes size_of(const Path& path);
 bool is_readable_by_all(const Path& path);
+/// Whether every user may pass through the folder.
+bool is_open_to_all(const Path& folder);
+/// Linux only.
+void let_others_only_read(const Path& path);
 /// 0 when this user may make or change the folder, else the error number.
 int write_access(const Path& folder);
 bool is_same_file(const Path& a, const Path& b);

@@ -6,8 +6,11 @@ build_of_torch, compute_with_torch = build, compute
 
 
 def build() -> "dict[str, Any]":  # type: ignore[no-redef]
+    import transformers
     import vllm
 
+    if not transformers.is_torch_available():
+        raise ImportError(f"transformers {transformers.__version__} will not use this PyTorch, so no model would load")
     return dict(build_of_torch(), version=vllm.__version__)
 
 

@@ -43,6 +43,13 @@ class EachFramework(ProgramTest):
                 if kind == "bash":
                     subprocess.run(["bash", "-n"], input=text, text=True, check=True)
 
+    def test_a_build_may_be_named_without_a_version(self):
+        self.assertEqual(self.resolve("pytorch+cpu")["frameworks"][0]["variant"], "cpu")
+
+    def test_what_old_releases_do_not_ask_for_is_held_back(self):
+        for spec, pin in [("onnxruntime==1.17.1", "numpy<2"), ("vllm==0.6", "transformers<4.54")]:
+            self.assertIn(pin, self.resolve(spec)["pip"])
+
     def test_names_as_people_write_them(self):
         for spec, package, variant in [
             ("jax[cuda13]==0.8.0", "jax==0.8.0", "cu13"),

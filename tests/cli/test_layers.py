@@ -6,9 +6,9 @@ import unittest
 from support.program import TOP
 
 LEVELS = [["base"], ["version", "document", "system"], ["model"], ["resolve", "plan", "reader", "adopt"]]
-LEVELS += [["render", "probe", "diagnose", "provide", "fetch", "unpack"], ["verify"], ["install", "inspect"]]
+LEVELS += [["render", "probe", "diagnose", "provide", "fetch", "unpack"], ["verify", "fleet"], ["install", "inspect"]]
 LEVELS += [["pin"]]
-PURE = {"version", "document", "resolve", "plan", "render", "reader", "diagnose", "provide", "verify"}
+PURE = {"version", "document", "resolve", "plan", "render", "reader", "diagnose", "provide", "verify", "fleet"}
 HOMES = {"yaml-cpp/": "document", "nlohmann/": "document", "mustache": "document", "boost/": "document"}
 HOMES |= {"re2/": "document", "toml++/": "document", "pugixml": "document", "spawn.h": "system"}
 HOMES |= {"openssl/": "system", "unistd.h": "system", "fcntl.h": "system", "sys/": "system", "dlfcn.h": "system"}

@@ -17,6 +17,7 @@ DEMANDING = [
     "uninstall",
     "bundle",
     "cache",
+    "fleet",
     "catalog",
 ]  # Their examples need downloads, or files.
 

@@ -70,3 +70,6 @@ class Installing(BuildTest):
 
     def test_vllm(self):
         self.check("vllm==0.6")
+
+    def test_a_cupy_that_links_the_driver(self):
+        self.check("cupy==12")

@@ -8,7 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support.engine import SLIM, Docker, conda_environment, debian_packages, debian_root, run, workspace
+from support.engine import SLIM, Docker, conda_environment, debian_root, newer_dockerd, run, workspace
 from support.hosts import DAEMON_JSON, Tree, cdi_spec, printing, smi_table, write_tool
 from support.program import BINARY
 
@@ -22,11 +22,6 @@ def stand_ins():
     return write_tool(
         workspace() / "gpu", "nvidia-smi", f'[ "$1" = -L ] && {{ {listing}; }}\n{printing(smi_table())}'
     ).parent
-
-
-@functools.cache
-def newer_dockerd():
-    return debian_packages("docker-26", "trixie main", "docker.io", "containerd") / "usr/sbin/dockerd"
 
 
 class Agreement:

@@ -2,9 +2,6 @@
 
 import json
 import os
-import socket
-import subprocess
-import time
 
 from integration.builds import BuildTest
 from support import engine
@@ -14,32 +11,12 @@ LISTS = "python -m pip freeze --all; ls $(dirname $(dirname $(command -v python)
 
 
 class HashedLocks(BuildTest):
-    def start_registry(self):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            address = f"127.0.0.1:{free.getsockname()[1]}"
-        settings = {"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}
-        server = subprocess.Popen(
-            ["docker-registry", "serve", self.write("registry.yml", json.dumps(settings))],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        self.addCleanup(server.wait)
-        self.addCleanup(server.terminate)
-        image = f"{address}/lab/base:1"
-        self.docker("tag", engine.SLIM, image)
-        for _ in range(50):
-            if self.docker("push", image, check=False).returncode == 0:
-                return image
-            time.sleep(0.2)
-        self.fail("the registry did not start")
-
     def pins(self):
         return json.loads(self.read("cudaplan.lock"))["stacks"][0]["pins"]
 
     def test_an_image_and_a_host_get_the_same_packages(self):
         self.environment = os.environ | {"CUDAPLAN_CACHE": str(engine.workspace() / "lock-cache")}
-        image = self.start_registry()
+        image = engine.image_in_a_registry()
         self.write("cudaplan.yaml", PROFILE + f"image: {{base: '{image}'}}\n")
         self.write("requirements.txt", "tqdm==4.66.1\n")
         self.cudaplan("lock")

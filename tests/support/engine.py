@@ -5,9 +5,11 @@ It needs root, dockerd, runc, mmdebstrap and micromamba, and keeps all its state
 
 import atexit
 import functools
+import json
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -31,6 +33,12 @@ def run(*command, check=True, **options):
     return done
 
 
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
 @functools.cache
 def workspace():
     folder = Path(tempfile.mkdtemp(prefix="cudaplan-rig-"))
@@ -47,7 +55,7 @@ def program():
     for path in re.findall(r"=> (/\S+)", run("ldd", BINARY).stdout):
         if not re.search(r"/lib(c|m|gcc_s|stdc\+\+)\.so", path):
             shutil.copy(path, folder)
-    shutil.copy(BINARY, folder)
+    shutil.copy(BINARY, folder / "cudaplan")
     (folder / "start").write_text(
         '#!/bin/sh\nexec /lib64/ld-linux-x86-64.so.2 --library-path /program /program/cudaplan "$@"\n'
     )
@@ -112,6 +120,11 @@ def debian_packages(name, suite, *packages):
     for package in folder.glob("*.deb"):
         run("dpkg", "-x", package, folder / "root")
     return folder / "root"
+
+
+@functools.cache
+def newer_dockerd():
+    return debian_packages("docker-26", "trixie main", "docker.io", "containerd") / "usr/sbin/dockerd"
 
 
 class Docker:
@@ -179,3 +192,22 @@ def docker():
     engine = Docker()
     engine.add_base(SLIM)
     return engine
+
+
+@functools.cache
+def image_in_a_registry():
+    """The Debian root's name in a real registry on loopback."""
+    address = f"127.0.0.1:{free_port()}"
+    settings = workspace() / "registry.yml"
+    settings.write_text(json.dumps({"version": 0.1, "storage": {"inmemory": {}}, "http": {"addr": address}}))
+    server = subprocess.Popen(
+        ["docker-registry", "serve", settings], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    atexit.register(server.terminate)
+    image = f"{address}/lab/base:1"
+    docker()("tag", SLIM, image)
+    for _ in range(50):
+        if docker()("push", image, check=False).returncode == 0:
+            return image
+        time.sleep(0.2)
+    raise AssertionError("the registry did not start")

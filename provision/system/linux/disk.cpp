@@ -77,6 +77,20 @@ bool is_readable_by_all(const Path& path) {
   return facts && (facts->st_mode & S_IROTH) != 0;
 }
 
+bool is_open_to_all(const Path& folder) {
+  const auto facts = link_status(folder);
+  return facts && (facts->st_mode & S_IXOTH) != 0;
+}
+
+void let_others_only_read(const Path& path) {
+  const auto facts = link_status(path);
+  const mode_t now = facts ? facts->st_mode & ALLPERMS : 0;
+  const mode_t wanted = (now & ~mode_t{022}) | ((now & S_IXUSR) != 0 ? 055 : 044);
+  if (!facts || (wanted != now && ::chmod(path.c_str(), wanted) != 0)) {
+    throw disk_error("set the rights of", path);
+  }
+}
+
 int write_access(const Path& folder) {
   return ::access((nearest_existing(folder) / ".").c_str(), W_OK) == 0 ? 0 : errno;
 }

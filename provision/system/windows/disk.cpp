@@ -102,6 +102,14 @@ bool is_readable_by_all(const Path& path) {
   return file_exists(path);  // It has its folder's rights.
 }
 
+bool is_open_to_all(const Path& folder) {
+  return is_folder(folder);
+}
+
+void let_others_only_read(const Path& path) {
+  throw disk_error("set the rights of", path, ERROR_NOT_SUPPORTED);
+}
+
 int write_access(const Path& folder) {
   const Path existing = nearest_existing(folder);
   if (!is_folder(existing)) {

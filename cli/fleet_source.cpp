@@ -1,0 +1,194 @@
+#include "fleet_source.hpp"
+
+#include <fmt/core.h>
+
+#include "delivery.hpp"
+#include "document/encoding.hpp"
+#include "document/json.hpp"
+#include "host_source.hpp"
+#include "model/host_format.hpp"
+#include "reader/pasted.hpp"
+#include "system/disk.hpp"
+
+namespace cudaplan {
+namespace {
+
+std::vector<Path> visible_paths(const Path& place) {
+  if (!is_folder(place)) {
+    return {place};
+  }
+  std::vector<Path> paths;
+  for (const std::string& name : names_in(place)) {
+    if (!name.starts_with('.') && !name.ends_with('~')) {
+      paths.push_back(place / name);
+    }
+  }
+  return paths;
+}
+
+std::vector<Path> profiles_in(const Path& place) {
+  std::vector<Path> files;
+  for (const Path& path : visible_paths(place)) {
+    if (is_folder(path) && file_exists(path / default_profile)) {
+      files.push_back(path / default_profile);
+    } else if (path == place || has(Strings{".yaml", ".yml"}, lower(path.extension().string()))) {
+      files.push_back(path);
+    }
+  }
+  if (files.empty()) {
+    throw InputError({"--profiles"}, in_quotes(place.string()) + " holds no profile",
+                     fmt::format("it needs .yaml files, or folders that have a {}", default_profile));
+  }
+  return files;
+}
+
+std::string plain_name(const std::string& text) {
+  return printable(valid_utf8(text));
+}
+
+struct HostFile {
+  std::string name;
+  Strings groups;
+  Hardware hardware;
+};
+
+HostFile read_fleet_host(const Catalog& catalog, const Path& path) {
+  HostFile file{plain_name(path.stem().string())};
+  try {
+    const std::string bytes = read_file(path, max_pasted_bytes);
+    const Node root = json_or_null(bytes);
+    file.groups = root["groups"].texts();
+    HostFacts facts;
+    if (root.find("schema") == nullptr) {
+      read_pasted(bytes, path.string(), facts);
+    } else {
+      file.name = plain_name(root["name"].text).empty() ? file.name : plain_name(root["name"].text);
+      if (!root["errors"].items.empty()) {
+        throw InputError({path.string()}, root["errors"].items.front()["text"].text, "");
+      }
+      facts = parse_host(root, path.string());
+    }
+    facts = understood(facts, catalog);
+    file.name = facts.name.empty() ? file.name : plain_name(facts.name);
+    file.hardware = hardware_of(facts, catalog);
+  } catch (const InputError& error) {
+    const Diagnostic& fault = error.faults().front();
+    file.hardware.fault = plain_name(to_string({path.string(), fault.position.line}) + ": " + fault.cause);
+  }
+  return file;
+}
+
+class FleetReader {
+ public:
+  FleetReader(const Catalog& catalog, const FleetSource& source, std::vector<FleetProfile> profiles)
+      : catalog_(catalog), source_(source), members_(source.groups.size()) {
+    fleet_.profiles = std::move(profiles);
+    fleet_.has_lab = source.has_lab;
+  }
+
+  Fleet read() {
+    for (size_t i = 0; i < source_.groups.size(); ++i) {
+      for (const Path& file : source_.groups[i].profiles) {
+        diagnostics_.attempt([&] { members_[i].push_back(add_profile(file)); });
+      }
+    }
+    diagnostics_.throw_if_any();
+    if (!source_.hosts.empty()) {
+      add_hosts();
+    }
+    diagnostics_.throw_if_any();
+    return std::move(fleet_);
+  }
+
+ private:
+  size_t add_profile(const Path& file) {
+    const auto [known, is_new] = profile_at_.try_emplace(real_path(file), fleet_.profiles.size());
+    if (is_new) {
+      const FleetProfile& added = fleet_.profiles.emplace_back(
+          fleet_profile(Request(catalog_, {}, file.string()), file, source_.output));
+      claim(profile_files_, "profile", added.name, file);
+    }
+    return known->second;
+  }
+
+  void claim(std::map<std::string, std::string>& files, const char* what, const std::string& name,
+             const Path& file) {
+    if (const auto [first, is_new] = files.try_emplace(name, file.string()); !is_new) {
+      diagnostics_.add({file.string()},
+                       fmt::format("the {} {} is in {} too", what, in_quotes(name), in_quotes(first->second)),
+                       "give one of them another 'name', or remove it");
+    }
+  }
+
+  void add_hosts() {
+    for (const Path& path : visible_paths(source_.hosts)) {
+      if (!is_folder(path)) {
+        HostFile file = read_fleet_host(catalog_, path);
+        claim(host_files_, "host", file.name, path);
+        add(std::move(file));
+      }
+    }
+    for (const LabGroup& group : source_.groups) {
+      for (const std::string& name : group.hosts) {
+        if (!is_host_pattern(name) && !fleet_.hosts.contains(name)) {
+          add({name, {}, {.fault = "the lab file names it, and its facts were not gathered"}});
+        }
+      }
+    }
+  }
+
+  void add(HostFile file) {
+    std::vector<bool> assigned(fleet_.profiles.size(), !source_.has_lab);
+    for (size_t i = 0; i < source_.groups.size(); ++i) {
+      if (source_.groups[i].holds(file.name, file.groups)) {
+        for (const size_t profile : members_[i]) {
+          assigned[profile] = true;
+        }
+      }
+    }
+    fleet_.add_host(file.name, std::move(file.hardware), std::move(assigned));
+  }
+
+  const Catalog& catalog_;
+  const FleetSource& source_;
+  std::vector<std::vector<size_t>> members_;  // Each group's profiles.
+  std::map<Path, size_t> profile_at_;
+  std::map<std::string, std::string> profile_files_;  // These two by name.
+  std::map<std::string, std::string> host_files_;
+  Fleet fleet_;
+  Diagnostics diagnostics_;
+};
+
+}  // namespace
+
+FleetSource named_fleet(const Arguments& arguments) {
+  if (arguments.has("lab") == arguments.has("profiles")) {
+    throw InputError({}, "a fleet takes its profiles from one place",
+                     "give either --profiles DIR or --lab FILE");
+  }
+  if (arguments.has("lab")) {
+    return {.groups = read_lab(arguments.value("lab")), .has_lab = true};
+  }
+  return {.groups = {{"all", {}, profiles_in(arguments.value("profiles"))}}};
+}
+
+Path usual_hosts_folder(const Path& lab_or_profile) {
+  return lab_or_profile.parent_path() / "hosts";
+}
+
+FleetProfile fleet_profile(const Request& request, const Path& file, const Path& output) {
+  FleetProfile project{request.written_name(), way_between(output, request.folder()), request.profile(),
+                       request.settled_lock()};
+  if (project.name.empty()) {
+    const bool is_usual = file.stem() == Path(default_profile).stem();
+    project.name =
+        plain_name((is_usual ? real_path(Path(".") / file).parent_path().filename() : file.stem()).string());
+  }
+  return project;
+}
+
+Fleet read_fleet(const Catalog& catalog, const FleetSource& source, std::vector<FleetProfile> profiles) {
+  return FleetReader(catalog, source, std::move(profiles)).read();
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,32 @@
+#pragma once
+
+// A fleet as the command line names it: a folder of host facts, and profiles or a lab file.
+
+#include "command.hpp"
+#include "fleet/fleet.hpp"
+#include "model/lab.hpp"
+#include "request.hpp"
+
+namespace cudaplan {
+
+struct FleetSource {
+  std::vector<LabGroup> groups;  // Of a lab file. Without one, a single group has all hosts.
+  bool has_lab = false;
+  Path hosts;  // A folder, or one file. Empty for no hosts.
+  Path output;
+};
+
+/// From --lab or --profiles. Throws InputError.
+FleetSource named_fleet(const Arguments& arguments);
+
+/// Where the gathering playbook leaves the facts, unless --hosts says.
+Path usual_hosts_folder(const Path& lab_or_profile);
+
+/// Throws Declined when its lock is stale.
+FleetProfile fleet_profile(const Request& request, const Path& file, const Path& output);
+
+/// Adds the hosts to a fleet that has its profiles, or else reads those too. A host whose file cannot be read
+/// is kept, with its fault. Throws InputError for a bad profile, or a name that is used twice.
+Fleet read_fleet(const Catalog& catalog, const FleetSource& source, std::vector<FleetProfile> profiles = {});
+
+}  // namespace cudaplan

@@ -1,0 +1,15 @@
+#pragma once
+
+// The flags of `generate` that only some kinds take.
+
+#include "command.hpp"
+#include "render/render.hpp"
+
+namespace cudaplan {
+
+std::vector<Flag> kind_flags();
+
+/// Without its folders. Throws InputError for a bad value, or a flag of another kind.
+Setting read_setting(const Generator& generator, const Arguments& arguments);
+
+}  // namespace cudaplan

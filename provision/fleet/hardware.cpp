@@ -1,0 +1,57 @@
+#include "fleet/hardware.hpp"
+
+#include <fmt/core.h>
+
+#include "model/host_identity.hpp"
+
+namespace cudaplan {
+namespace {
+
+Target target_of(const HostFlags& host, const Catalog& catalog) {
+  Target target = overridden({}, host.flags, catalog).targets.front();
+  std::sort(target.gpus.begin(), target.gpus.end(),
+            [](const Gpu& a, const Gpu& b) { return a.name < b.name; });
+  return target;
+}
+
+}  // namespace
+
+std::string Hardware::key() const {
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{:d}{:d}{:d}{}", target.os ? target.os->id : "", system,
+                     target.platform().text(), target.glibc().value_or(Version()).text(),
+                     target.driver.value_or(Version()).text(), join(texts_of(target.gpus, &Gpu::name), ","),
+                     gpus_text(), join(texts_of(gaps, &Warning::text), ""), lacks_gpu, lacks_driver,
+                     is_proposed, fault);
+}
+
+Hardware Hardware::with_driver(const Version& driver) const {
+  Hardware changed = *this;
+  changed.target.driver = driver;
+  changed.target.gpus = every_gpu;
+  changed.lacks_driver = false;
+  changed.is_proposed = true;
+  std::erase_if(changed.gaps, [](const Warning& gap) {
+    return has(Strings{"no-driver-seen", "driver-unsettled", "gpu-left-out"}, gap.code);
+  });
+  return changed;
+}
+
+std::string Hardware::gpus_text() const {
+  return join(texts_of(every_gpu, &Gpu::name), ", ");
+}
+
+Hardware hardware_of(const HostFacts& host, const Catalog& catalog) {
+  const HostFlags flags = host_flags(host, catalog);
+  Hardware hardware{.target = target_of(flags, catalog),
+                    .system = host.os.base.empty() ? host.os.id : host.os.base,
+                    .gaps = flags.warnings,
+                    .lacks_gpu = host.gpus.empty() && host.has_examined(Topic::Gpus),
+                    .lacks_driver = !host.driver.any_version() && host.has_examined(Topic::Driver)};
+  hardware.every_gpu = hardware.target.gpus;
+  if (usable_gpus(host).size() < host.gpus.size()) {
+    hardware.every_gpu = target_of(host_flags(with_every_gpu(host), catalog), catalog).gpus;
+  }
+  return hardware;
+}
+
+}  // namespace cudaplan

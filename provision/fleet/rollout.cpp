@@ -1,0 +1,92 @@
+#include "fleet/rollout.hpp"
+
+#include <fmt/core.h>
+
+#include "provide/system.hpp"
+#include "render/render.hpp"
+
+namespace cudaplan {
+namespace {
+
+/// Throws CannotGenerate when the lock has no stack for a Linux host.
+void add_environment(HostRollout& rollout, const FleetProfile& project, Lock lock) {
+  lock.project.name = project.name;
+  const Stack& stack = stack_for({.runs = Generator::Runs::OnLinux}, lock);
+  rollout.environments.push_back({make_plan(lock.project, stack), project.folder});
+}
+
+void add_system(HostRollout& rollout, const Catalog& catalog, SystemRequest request) {
+  request.parts = {SystemPart::Driver, SystemPart::Engine, SystemPart::ContainerToolkit};
+  for (const SharedEnvironment& environment : rollout.environments) {
+    if (const auto& own = environment.plan.stack.driver) {
+      const DriverRange so_far = request.driver.value_or(*own);
+      request.driver = {std::max(so_far.minimum, own->minimum),
+                        std::max(so_far.recommended, own->recommended)};
+    }
+  }
+  try {
+    rollout.system = plan_system(catalog, request);
+  } catch (const Declined& refusal) {
+    rollout.omissions.push_back(fmt::format("No driver or engine: {}.", refusal.what()));
+  }
+}
+
+HostRollout kind_rollout(const Catalog& catalog, const Fleet& fleet, const HostKind& kind) {
+  const Hardware host = kind.planned();
+  HostRollout rollout{.has_gpu = !host.every_gpu.empty()};
+  if (!host.fault.empty() || host.target.platform().os != OsFamily::Linux) {
+    rollout.omissions.push_back("Nothing: " +
+                                (host.fault.empty() ? "the playbooks are for Linux." : host.fault));
+    return rollout;
+  }
+  for (size_t i = 0; i < fleet.profiles.size(); ++i) {
+    const FleetProfile& project = fleet.profiles[i];
+    if (!kind.assigned[i]) {
+      continue;
+    }
+    if (const Judgement verdict = judge(catalog, project, host); !verdict.ok()) {
+      rollout.omissions.push_back(fmt::format("No {} ({}): {}", project.name, verdict.code, verdict.text));
+      continue;
+    }
+    try {
+      add_environment(rollout, project, std::get<Lock>(lock_on(catalog, project, host.target)));
+    } catch (const CannotGenerate& error) {
+      rollout.omissions.push_back(fmt::format("No {}: {}", project.name, error.what()));
+    }
+  }
+  // "linux" and "ubuntu" leave the release for the playbook to find.
+  const bool is_exact = host.system.find_first_of("0123456789") != std::string::npos;
+  add_system(rollout, catalog,
+             {.target = host.target,
+              .systems = is_exact ? Strings{host.system} : Strings(),
+              .branch = kind.keeps_driver ? std::nullopt : kind.branch});
+  return rollout;
+}
+
+}  // namespace
+
+Rollout roll_out(const Catalog& catalog, const Fleet& fleet) {
+  Rollout rollout;
+  for (const HostKind& kind : fleet.kinds) {
+    if (has(kind.assigned, true)) {
+      for (const std::string& host : kind.hosts) {
+        rollout.hosts[host] = rollout.kinds.size();
+      }
+      rollout.kinds.push_back(kind_rollout(catalog, fleet, kind));
+    }
+  }
+  return rollout;
+}
+
+Rollout roll_out_anywhere(const Catalog& catalog, const FleetProfile& project, const Lock& lock) {
+  HostRollout kind;
+  add_environment(kind, project, lock);
+  const Stack& stack = kind.environments.front().plan.stack;
+  kind.has_gpu = stack.needs.gpu;
+  Target target = project.profile.targets.front();
+  target.arch = stack.platform.arch;
+  add_system(kind, catalog, {.target = target});
+  return {.kinds = {kind}, .is_for_any_host = true};
+}
+
+}  // namespace cudaplan

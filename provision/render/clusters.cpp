@@ -1,0 +1,121 @@
+// The files for clusters without Docker: Apptainer, Slurm and environment modules.
+
+#include <fmt/core.h>
+
+#include "document/pattern.hpp"
+#include "document/quote.hpp"
+#include "document/template.hpp"
+#include "render/check_script.hpp"
+#include "render/render.hpp"
+#include "render/values.hpp"
+
+namespace cudaplan {
+namespace {
+
+constexpr const char* apptainer_script = "apptainer-install.sh";
+
+/// One word of sh. Apptainer itself reads a line that starts with '%', and fills in doubled braces.
+std::string definition_word(const std::string& text) {
+  if (made_of(text, "._-+=/:") && text.front() != '=') {
+    return text;
+  }
+  const std::string inner = replace_all(replace_all(text, "'", R"('\'')"), "\n", "\n''");
+  return "'" + replace_all(inner, "{", "{''") + "'";
+}
+
+std::string definition_path(const std::string& path) {
+  if (path.find_first_of("\"\\*?[{$`") != std::string::npos) {
+    throw CannotGenerate(fmt::format("Apptainer cannot copy a file named {}. Rename it.", in_quotes(path)));
+  }
+  return made_of(path, "._-/") ? path : '"' + path + '"';
+}
+
+Node copy_values(const std::string& from, const std::string& name) {
+  return Node::map({{"from", definition_path(from)}, {"to", definition_path("/opt/project/" + name)}});
+}
+
+/// The values of a modulefile, with texts quoted by `quote`.
+Node module_values(const Plan& plan, const Setting& setting, std::string (*quote)(std::string_view)) {
+  Node paths = Node::list();
+  for (const PathSetting& path : plan.paths) {
+    // Each goes in front of those before it.
+    for (const std::string& folder : Strings(path.folders.rbegin(), path.folders.rend())) {
+      paths.items.push_back(Node::map({{"variable", path.name},
+                                       {"option", path.option},
+                                       {"folder", folder},
+                                       {"separator", path.separator}}));
+    }
+  }
+  std::vector<TextSetting> variables{{{"PYTHONNOUSERSITE", "1"}, ""}};
+  if (plan.stack.has_trait("execstack")) {
+    variables.push_back({{"GLIBC_TUNABLES", "glibc.rtld.execstack=2"}, ":"});
+  }
+  append(variables, plan.variables);
+  const auto variable_entry = [&](const TextSetting& one) {
+    return Node::map({{"variable", one.variable.name},
+                      {"value", quote(one.variable.value)},
+                      {"separator", one.separator}});
+  };
+  return Node::map({{"name", plan.name},
+                    {"summary", summary_of(plan.stack)},
+                    {"is_relative", setting.prefix.empty()},
+                    {"prefix", quote(setting.prefix.empty() ? "../" + setting.to_project + default_prefix
+                                                            : setting.prefix)},
+                    {"paths", paths},
+                    {"variables", Node::list(variables, variable_entry)}});
+}
+
+}  // namespace
+
+Generated render_apptainer(const Plan& plan, const Setting& setting) {
+  const Project& project = plan.project;
+  const std::string folder = "./" + setting.to_project;
+  Node copies = Node::list();
+  copies.items.push_back(copy_values(apptainer_script, apptainer_script));
+  if (project.installs_itself || !project.steps.empty()) {
+    copies.items.push_back(copy_values(folder + ".", ""));
+  } else {
+    for (const std::string& file : enclosed_files(project, "Apptainer")) {
+      copies.items.push_back(copy_values(folder + file, file));
+    }
+  }
+  Node values = shell_values(plan, image_root);
+  // It takes a tag or a digest, and not both.
+  values.set("base", replace_matches(":[^:/@]+@", plan.stack.base_image, "@"))
+      .set("copies", copies)
+      .set("script", apptainer_script)
+      .set("steps", texts_of(project.steps, definition_word))
+      .set("command",
+           join(texts_of(project.command.empty() ? Strings{"python"} : project.command, definition_word),
+                " "));
+  GeneratedFile script = render_bash(plan, setting).files.front();
+  script.name = apptainer_script;
+  return {{{"apptainer.def", render_template("apptainer/apptainer.def.mustache", values)}, script}, {}};
+}
+
+Generated render_slurm(const Plan& plan, const Setting& setting) {
+  Node values = header_values(plan);
+  append(values.items,
+         Node::map({{"gpu_count", setting.gpu_count},
+                    {"image", setting.image.empty() ? "" : shell_word(setting.image)},
+                    {"prefix", shell_word(setting.prefix.empty() ? std::string("./") + default_prefix
+                                                                 : setting.prefix)},
+                    {"command", join(shell_words(plan.project.command), " ")},
+                    {"check_name", check_script_name}})
+             .items);
+  return {{{"job.sbatch", render_template("slurm/job.sbatch.mustache", values), true}},
+          {"Add your site's partition and account on sbatch's command line, which outranks the file."}};
+}
+
+Generated render_modulefile(const Plan& plan, const Setting& setting) {
+  const std::string name = "modulefiles/" + plan.name;
+  return {{{.name = name + ".lua",
+            .text = render_template("modulefile/lua.mustache", module_values(plan, setting, lua_string)),
+            .comment = "--"},
+           {name, render_template("modulefile/tcl.mustache", module_values(plan, setting, tcl_string))}},
+          {fmt::format("After 'cudaplan install{}': module use {}modulefiles; module load {}",
+                       setting.prefix.empty() ? "" : " --prefix " + shell_word(setting.prefix),
+                       setting.from_project, plan.name)}};
+}
+
+}  // namespace cudaplan

@@ -1,0 +1,58 @@
+# No module of Ansible's makes a conda environment, so install.sh does: the one of 'cudaplan generate bash'.
+
+- vars:
+    sources: "{{ cudaplan.prefix }}/sources/{{ project.name }}"
+    prefix: "{{ cudaplan.prefix }}/envs/{{ project.name }}"
+    own: "{{ playbook_dir }}/{{ project.folder }}"
+    inputs: "{{ ['install.sh'] + project.requirements }}"
+    stamp: "sums {{ present.results | map(attribute='stat') | map(attribute='checksum', default='none') | join(' ') }}"
+  block:
+    - import_tasks: packages.yml
+      vars:
+        wanted: "{{ ['ca-certificates'] + (['curl'] if manager == 'apt' else []) + project.system_packages }}"
+
+    - name: Make the folders, which only root can change
+      ansible.builtin.file: { path: "{{ item }}", state: directory, owner: root, mode: "0755" }
+      loop: "{{ [cudaplan.prefix, cudaplan.prefix ~ '/envs', cudaplan.prefix ~ '/modulefiles'] }}"
+
+    # An index's password may stand in the requirements.
+    - name: Make the folders for the script and the requirements, which only root can read
+      ansible.builtin.file: { path: "{{ sources }}/{{ item }}", state: directory, owner: root, mode: "0700" }
+      loop: "{{ inputs | map('dirname') | unique | list }}"
+
+    - name: Copy the script and the requirements
+      ansible.builtin.copy:
+        src: "{{ own ~ item if index == 0 else [playbook_dir, project.project ~ item] | path_join }}"
+        dest: "{{ sources }}/{{ item }}"
+        mode: "0600"
+      loop: "{{ inputs }}"
+      loop_control: { index_var: index }
+      register: copied
+
+    - name: Take their sums
+      ansible.builtin.stat: { path: "{{ sources }}/{{ item }}" }
+      loop: "{{ inputs }}"
+      register: present
+
+    - name: See what the stack in use was built from
+      ansible.builtin.stat: { path: "{{ prefix }}/current/.provisioned" }
+      register: built
+
+    - when: copied is changed or built.stat.checksum | default('') != stamp | hash('sha1')
+      block:
+        - name: An environment would be built
+          ansible.builtin.debug: { msg: "{{ project.name }}: {{ project.summary }}" }
+          changed_when: true
+          when: ansible_check_mode
+
+        - name: Build the environment, beside the one that jobs may be using
+          ansible.builtin.command:
+            argv: [bash, "{{ sources }}/install.sh", --shared, --prefix, "{{ prefix }}"]
+
+        - name: Record what it was built from
+          ansible.builtin.copy: { dest: "{{ prefix }}/current/.provisioned", content: "{{ stamp }}", mode: "0644" }
+          when: not ansible_check_mode
+
+    - name: Copy the modulefiles
+      ansible.builtin.copy: { src: "{{ own }}modulefiles/{{ item }}", dest: "{{ cudaplan.prefix }}/modulefiles/{{ item }}", mode: "0644" }
+      loop: ["{{ project.name }}.lua", "{{ project.name }}"]

@@ -1,0 +1,17 @@
+# A host that cannot be reached is reported at the end, and does not stop its batch.
+
+- name: Reach the host
+  ansible.builtin.setup:
+    gather_subset: [min]
+  register: reached
+  ignore_unreachable: true
+  ignore_errors: true
+
+- name: Look the host up in the plan
+  ansible.builtin.set_fact:
+    cudaplan_fault: "{{ 'It was not reached: ' ~ reached.msg | default('') | trim if reached is unreachable or reached is failed else '' }}"
+    cudaplan_notes: []
+    kind: "{{ cudaplan.kinds[number | int] if number | string != '-1' else {} }}"
+    file_stem: "{{ inventory_hostname | urlencode | replace('/', '%2F') | regex_replace('^[.]', '%2E') }}"
+  vars:
+    number: "{{ cudaplan.hosts.get(inventory_hostname, -1 if cudaplan.other_hosts is none else cudaplan.other_hosts) }}"

@@ -1,0 +1,175 @@
+"""`fleet plan`, and what `generate ansible` makes of the same fleet."""
+
+import csv
+import io
+import json
+import random
+import re
+
+from support.hosts import smi_table
+from support.labs import NEW, OLD, facts
+from support.program import ProgramTest
+
+PLAN = ["fleet", "plan", "--hosts", "hosts", "--profiles", "projects"]
+LAB = """groups:
+  old-servers: {hosts: [pascal, kepler], profiles: [projects/old.yaml]}
+  new-servers: {hosts: ["black*"], profiles: [projects/new.yaml]}
+"""
+AWKWARD = "=cmd|'/c' </script><b>{{ 7 * 7 }}\", 꽃"
+
+
+class FleetTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("projects/old.yaml", OLD)
+        self.write("projects/new.yaml", NEW)
+        self.write("hosts/kepler.json", facts("Tesla K80", "470.182.03", "rocky8"))
+        self.write("hosts/pascal.json", facts("GeForce GTX 1080", "470.182.03"))
+        self.write("hosts/blackwell.json", facts("GeForce RTX 5090", "580.95.05"))
+
+    def plan(self, *flags, status=0):
+        answer = self.json(*(flags or PLAN), status=status)
+        self.targets = {host["name"]: host["driver"]["target"] for host in answer["hosts"]}
+        return {(cell["host"], cell["profile"]): cell for cell in answer["cells"]}
+
+
+class Planning(FleetTest):
+    def test_each_no_has_its_reason_and_a_driver_changes_only_for_a_gain(self):
+        cells = self.plan()
+        self.assertEqual(len(cells), 6)
+        self.assertEqual((cells["pascal", "new"]["status"], cells["pascal", "new"]["code"]), ("no", "driver-too-old"))
+        self.assertEqual(cells["kepler", "new"]["code"], "gpu-too-old")
+        self.assertEqual(cells["blackwell", "old"]["status"], "caution")
+        self.assertEqual(self.targets, {"kepler": "470", "pascal": "580", "blackwell": "580"})
+
+    def test_a_lock_is_judged_by_its_own_build(self):
+        self.write("hosts/pascal.json", facts("GeForce GTX 1080", "580.95.05"))
+        self.assertEqual(self.plan()["pascal", "new"]["build"], "PyTorch 2.8.0+cu126")
+        self.cudaplan("lock", "projects/new.yaml", "--offline")
+        self.assertEqual(self.plan()["pascal", "new"]["code"], "gpu-too-old")
+        self.write("projects/new.yaml", "framework: torch\n")
+        self.assertIn("stale", self.cudaplan(*PLAN, status=1).stderr)
+
+    def test_a_driver_s_losses_and_gains(self):
+        cells = self.plan(*PLAN, "--driver", "580", status=1)
+        changes = {pair: (cell["change"], cell["ok"]) for pair, cell in cells.items() if cell["change"]}
+        self.assertEqual(changes, {("kepler", "old"): ("breaks", False), ("pascal", "new"): ("allows", True)})
+        text = self.cudaplan(*PLAN, "--driver", "580", status=1).stdout
+        self.assertRegex(text, r"(?s)would break:\n  old on kepler.*would allow:\n  new on pascal")
+        (self.folder / "hosts/kepler.json").unlink()
+        self.plan(*PLAN, "--driver", "580")
+
+    def test_a_profile_that_runs_nowhere_is_a_no(self):
+        (self.folder / "hosts/blackwell.json").unlink()
+        self.assertEqual(self.json(*PLAN, status=1)["nowhere"], ["new"])
+
+    def test_a_lab_counts_only_what_it_assigns(self):
+        self.write("lab.yaml", LAB)
+        cells = self.plan("fleet", "plan", "--lab", "lab.yaml")
+        self.assertEqual(sum(cell["assigned"] for cell in cells.values()), 3)
+        self.assertEqual(self.targets["pascal"], "470")
+        self.write("hosts/pascal.json", facts("GeForce GTX 1080", "470.182.03", groups=["new-servers"]))
+        self.assertTrue(self.plan("fleet", "plan", "--lab", "lab.yaml", status=1)["pascal", "new"]["assigned"])
+        self.assertEqual(self.targets["pascal"], "580")
+
+    def test_what_was_not_seen_is_unknown_and_the_rest_is_planned(self):
+        for name, text in {
+            "cut": facts("A100", "580.95.05")[:40],
+            "away": json.dumps({"schema": 1, "errors": [{"text": "timed out"}]}),
+            "odd": facts("Frobnicator 9000", "580.95.05"),
+            "silent": facts("A100", None),
+            "future": facts("A100", "900.1"),
+        }.items():
+            self.write(f"hosts/{name}.json", text)
+            cell = self.plan()[name, "new"]
+            self.assertEqual((cell["status"], cell["ok"]), ("unknown", False), name)
+        self.assertIn("timed out", self.cudaplan(*PLAN).stdout)
+        self.write("hosts/bare.json", facts("A100", None, examined=["gpus", "driver"]))
+        self.write("hosts/pasted.txt", smi_table())
+        cells = self.plan()
+        self.assertEqual((cells["bare", "new"]["code"], self.targets["bare"]), ("no-driver", "580"))
+        self.assertTrue(cells["pasted", "new"]["ok"])
+
+    def test_a_host_that_the_lab_names_and_nobody_saw_fails_it(self):
+        self.write("lab.yaml", LAB.replace("kepler", "gone"))
+        self.assertEqual(self.plan("fleet", "plan", "--lab", "lab.yaml", status=1)["gone", "old"]["status"], "unknown")
+
+    def test_a_name_used_twice_is_an_error(self):
+        self.write("hosts/copy.json", facts("A100", "580.95.05", name="pascal"))
+        self.assertRegex(self.cudaplan(*PLAN, status=2).stderr, "pascal.json.*'pascal'.*copy.json")
+
+    def test_a_bad_lab_file_names_each_line(self):
+        self.write("lab.yaml", "groups:\n  a: {host: [x], profiles: [projects/old.yaml]}\n  b: {profiles: [no.yaml]}\n")
+        errors = self.json("fleet", "plan", "--lab", "lab.yaml", status=2)["errors"]
+        self.assertEqual([(error["file"], error["line"]) for error in errors], [("lab.yaml", 2), ("lab.yaml", 3)])
+
+    def test_each_cell_agrees_with_resolve_and_no_branch_serves_more(self):
+        dice = random.Random(8)
+        self.write("projects/jax.yaml", "framework: jax==0.4.30\n")
+        for i in range(10):
+            gpu = dice.choice(["K80", "GTX 1080", "V100", "T4", "A100", "RTX 4090", "H100", "RTX 5090"])
+            driver = dice.choice(["418.87.01", "470.182.03", "535.104.05", "570.211.01", "595.91.07"])
+            self.write(f"hosts/r{i}.json", facts(gpu, driver, dice.choice(["rocky8", "ubuntu22.04"])))
+        for (host, profile), cell in self.plan().items():
+            answer = self.json("resolve", f"projects/{profile}.yaml", "--host", f"hosts/{host}.json", status=None)
+            self.assertEqual(answer.get("conflict", {}).get("code"), cell["code"] if cell["status"] == "no" else None)
+        serves = {host["name"]: host["driver"]["serves"] for host in self.json(*PLAN)["hosts"]}
+        for branch in ("470", "535", "580", "595"):
+            cells = self.plan(*PLAN, "--driver", branch, status=None)
+            for host, most in serves.items():
+                count = sum(cell["ok"] for (name, _), cell in cells.items() if name == host)
+                self.assertLessEqual(count, most, (host, branch))
+
+
+class Formats(FleetTest):
+    def test_like_hosts_share_a_row(self):
+        for i in range(300):
+            self.write(f"hosts/node-{i:03}.json", facts(["A100", "H100", "K80"][i % 3], f"470.{i % 7 + 100}.01"))
+        lines = self.cudaplan(*PLAN).stdout.splitlines()
+        self.assertLess(len(lines), 50)
+        self.assertLessEqual(max(map(len, lines)), 100)
+
+    def test_names_stay_text(self):
+        self.write("hosts/awkward.json", facts("A100", "580.95.05", name=AWKWARD))
+        self.write("projects/new.yaml", NEW + f"name: {json.dumps('@' + AWKWARD, ensure_ascii=False)}\n")
+        self.assertIn((AWKWARD, "@" + AWKWARD), self.plan())
+        rows = list(csv.reader(io.StringIO(self.cudaplan(*PLAN, "--format", "csv").stdout)))
+        self.assertIn(["'" + AWKWARD, "'@" + AWKWARD], [row[:2] for row in rows])
+        self.assertEqual({len(row) for row in rows}, {10})
+        page = self.cudaplan(*PLAN, "--format", "html").stdout
+        self.assertNotRegex(page, "<b>|https?:")
+        data = json.loads(re.search('(?s)type="application/json">(.*?)</script>', page)[1])
+        self.assertIn([AWKWARD], [kind["hosts"] for kind in data["kinds"]])
+
+
+class Playbooks(FleetTest):
+    """tests/integration runs them."""
+
+    def rollout(self):
+        data = json.loads(re.search(r"(?s)\ncudaplan: !unsafe\n(.*\})", self.read("ansible/plan.yml"))[1])
+        return {host: data["kinds"][kind] for host, kind in data["hosts"].items()}, data
+
+    def test_each_host_gets_its_own_driver_and_builds(self):
+        self.write("lab.yaml", "groups: {all: {profiles: [projects/old.yaml, projects/new.yaml]}}")
+        self.assertIn(
+            "kepler: No new (gpu-too-old)", " ".join(self.json("generate", "ansible", "--lab", "lab.yaml")["notes"])
+        )
+        hosts, _ = self.rollout()
+        drivers = {name: kind["system"]["choices"][0]["driver"] for name, kind in hosts.items()}
+        self.assertEqual(
+            [drivers[name]["package"] for name in ("pascal", "blackwell")], ["cuda-drivers", "nvidia-open"]
+        )
+        self.assertEqual([kind["system"]["exact_branch"] for kind in hosts.values()], [False, False, True])
+        for name, build in (("pascal", "torch==2.8.0+cu126"), ("blackwell", "torch==2.8.0\n")):
+            self.assertIn(build, self.read(f"ansible/{hosts[name]['environments'][1]['folder']}install.sh"))
+
+    def test_one_profile_with_no_facts_is_for_any_host(self):
+        self.cudaplan("generate", "ansible", "projects/new.yaml", "-o", "ansible")
+        hosts, data = self.rollout()
+        self.assertEqual((hosts, data["other_hosts"]), ({}, 0))
+        self.assertEqual(data["kinds"][0]["environments"][0]["name"], "new")
+
+    def test_two_names_for_one_folder_are_refused(self):
+        self.write("projects/old.yaml", OLD + "name: NEW\n")
+        self.write("lab.yaml", LAB)
+        self.assertIn("share the folder", self.cudaplan("generate", "ansible", "--lab", "lab.yaml", status=2).stderr)
