@@ -62,7 +62,7 @@ Package read_package(const Distribution& distribution, bool in_depth) {
   return package;
 }
 
-void add_packages(Observation& seen, const Catalog& catalog, const Profile& profile) {
+void add_packages(Observation& seen, const Catalog& catalog) {
   const auto frameworks = catalog.frameworks();
   for (const std::string& site : seen.python.path) {
     for (const Distribution& distribution : distributions_in(site)) {
@@ -76,11 +76,24 @@ void add_packages(Observation& seen, const Catalog& catalog, const Profile& prof
       }
       seen.packages.push_back(
           read_package(distribution, framework != nullptr || distribution.name.starts_with("nvidia")));
-      if (framework != nullptr && seen.framework == nullptr &&
-          (profile.frameworks.empty() || profile.frameworks.front().name == framework->name)) {
-        seen.framework = framework;
-        seen.package = seen.packages.back();
-      }
+    }
+  }
+}
+
+/// With no profile, the first in the catalog, unless a later one is built on it, as vLLM is on PyTorch.
+void choose_framework(Observation& seen, const Catalog& catalog, const Profile& profile) {
+  for (const Framework& framework : catalog.frameworks()) {
+    const Package* package = first_where(
+        seen.packages, [&](const Package& one) { return has(framework.distributions, one.name); });
+    if (package == nullptr ||
+        (!profile.frameworks.empty() && profile.frameworks.front().name != framework.name)) {
+      continue;
+    }
+    if (seen.framework == nullptr ||
+        matches("^" + literal_pattern(seen.package.name) + R"( *\(?[=<>~][^;\n]*$)",
+                join(package->requirements, "\n"))) {
+      seen.framework = &framework;
+      seen.package = *package;
     }
   }
 }
@@ -267,7 +280,8 @@ Observation observe(const Catalog& catalog, const Path& folder, const Expectatio
   Observation seen{python.survey(limit), from_name<Arch>(Machine().processor()).value_or(Arch::X86_64),
                    this_os};
   seen.is_our_prefix = matches("/stacks/[^/]+/env$", seen.python.prefix);
-  add_packages(seen, catalog, expected.profile);
+  add_packages(seen, catalog);
+  choose_framework(seen, catalog, expected.profile);
   if (seen.framework == nullptr) {
     return seen;
   }

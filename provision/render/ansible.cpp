@@ -5,6 +5,7 @@
 
 #include "base/resources.hpp"
 #include "document/json.hpp"
+#include "document/pattern.hpp"
 #include "document/template.hpp"
 #include "model/settings.hpp"
 #include "render/render.hpp"
@@ -126,7 +127,11 @@ Generated render_ansible(const Rollout& rollout, const Setting& setting) {
   }
   std::stable_partition(generated.files.begin(), generated.files.end(),
                         [](const GeneratedFile& file) { return file.name == "provision.yml"; });
-  const std::string indented = replace_all(trim(to_json(data)), "\n", "\n  ");
+  // The tag goes on each text that has a brace, since Ansible empties a nested map that has it.
+  const std::string tagged =
+      replace_matches(R"re(^( *(?:"(?:[^"\\\n]|\\.)*": )?)("(?:[^"\\\n]|\\.)*\{(?:[^"\\\n]|\\.)*",?)$)re",
+                      to_json(data), R"(\1!unsafe \2)");
+  const std::string indented = replace_all(trim(tagged), "\n", "\n  ");
   generated.files.push_back(
       {"plan.yml", render_template("ansible/plan.yml.mustache", Node::map({{"data", indented}}))});
   append(generated.files, environments.files);

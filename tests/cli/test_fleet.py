@@ -146,7 +146,7 @@ class Playbooks(FleetTest):
     """tests/integration runs them."""
 
     def rollout(self):
-        data = json.loads(re.search(r"(?s)\ncudaplan: !unsafe\n(.*\})", self.read("ansible/plan.yml"))[1])
+        data = json.loads(re.search(r"(?s)\ncudaplan:\n(.*\})", self.read("ansible/plan.yml"))[1])
         return {host: data["kinds"][kind] for host, kind in data["hosts"].items()}, data
 
     def test_each_host_gets_its_own_driver_and_builds(self):

@@ -57,6 +57,12 @@ class External(ValidateTest):
         self.search()
         self.assertIn("libcufft.so.10", self.validate(cause="cuda-library-missing")["text"])
 
+    def test_a_framework_that_came_along_is_not_taken_for_the_main_one(self):
+        self.search(self.toolkit, self.cudnn("cudnn"))
+        self.package("jax", "0.4.30", {})
+        self.validate()
+        self.assertIn("TensorFlow", self.checks["drift.framework"]["text"])
+
     def test_preloading_and_activation_scripts_count(self):
         folder = self.cudnn("cudnn")
         preload = self.write(self.site / "a.pth", f"import ctypes; ctypes.CDLL('{folder}/libcudnn.so.8')\n")

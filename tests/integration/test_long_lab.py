@@ -11,8 +11,8 @@ from support.program import BINARY, ProgramTest
 
 GTX_1080, A100 = ("0x1b80", "0x030000"), ("0x20b0", "0x030200")
 SSH = ("openssh-server", "python3", "python3-apt", "lmod", "jq")
-# A name that Ansible would turn into "flowers 49" if it evaluated it.
-PROFILE = "name: 'flowers {{ 7 * 7 }}'\nframework: onnxruntime==1.19.2\ncuda: none\npackages: {requirements: requirements.txt}\n"
+# Ansible must not evaluate these two names.
+PROFILE = "name: 'flowers {{ 7 * 7 }}'\nframework: onnxruntime==1.19.2\ncuda: none\npackages: {requirements: '{{ 6 + 6 }}.txt'}\n"
 PREFIX = "/opt/cudaplan/envs/flowers-7-7"
 AS_USER = "setpriv --reuid=4321 --regid=4321 --clear-groups env HOME=/tmp bash -c"
 LOAD = ". /usr/share/lmod/lmod/init/bash; module use /opt/cudaplan/modulefiles; module load flowers-7-7"
@@ -73,7 +73,7 @@ class LabTest(ProgramTest):
 
     def plan_lab(self, status=0):
         self.write("flowers.yaml", PROFILE)
-        self.write("requirements.txt", "tqdm==4.66.1\n")
+        self.write("{{ 6 + 6 }}.txt", "tqdm==4.66.1\n")
         self.write("lab.yaml", "groups:\n  servers: {profiles: [flowers.yaml]}\n")
         self.cudaplan("generate", "ansible", "--lab", "lab.yaml")
         self.play("gather", status=status)
@@ -134,7 +134,7 @@ class Lab(LabTest):
         old = self.sh("pascal", f"readlink -f {PREFIX}/current").strip()
         files = f"find {old} -type f -printf '%p %T@\\n'"
         before = self.sh("pascal", files)
-        self.write("requirements.txt", "tqdm==4.66.3\n")
+        self.write("{{ 6 + 6 }}.txt", "tqdm==4.66.3\n")
         self.sh("blackwell", "echo 4242 >/run/jobs")
         self.assertEqual(self.play("provision", "--limit", "pascal,blackwell")["blackwell"], 0)
         self.assertIn("busy (process 4242)", self.output)

@@ -8,7 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support.engine import SLIM, Docker, conda_environment, debian_root, newer_dockerd, run, workspace
+from support.engine import SLIM, Docker, conda_environment, debian_packages, debian_root, newer_dockerd, run, workspace
 from support.hosts import DAEMON_JSON, Tree, cdi_spec, printing, smi_table, write_tool
 from support.program import BINARY
 
