@@ -17,7 +17,19 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[1]
-INSTALLING = {"fetch", "inspect", "install", "plan", "probe", "provide", "render", "system", "unpack", "verify"}
+INSTALLING = {
+    "fetch",
+    "fleet",
+    "inspect",
+    "install",
+    "plan",
+    "probe",
+    "provide",
+    "render",
+    "system",
+    "unpack",
+    "verify",
+}
 MINGW = "x86_64-w64-mingw32"
 
 

@@ -173,7 +173,12 @@ FleetSource named_fleet(const Arguments& arguments) {
 }
 
 Path usual_hosts_folder(const Path& lab_or_profile) {
-  return lab_or_profile.parent_path() / "hosts";
+  Path folder = lab_or_profile.parent_path() / "hosts";
+  if (file_exists(folder) && !is_folder(folder)) {
+    throw InputError({folder.string()}, "this is a file, and the hosts' facts need a folder",
+                     "name another with --hosts, such as --hosts facts");
+  }
+  return folder;
 }
 
 FleetProfile fleet_profile(const Request& request, const Path& file, const Path& output) {

@@ -176,6 +176,8 @@ class StackBuilder {
       link_headers(root);
     }
     write_file(root / "activate", activation(root));
+    write_file(root / "env/bin" / check_script_name, "#!/usr/bin/env python\n" + standalone_check(stack_),
+               FileMode::Executable);
   }
 
   [[nodiscard]] std::vector<Step> make_steps() const {

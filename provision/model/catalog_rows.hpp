@@ -227,6 +227,7 @@ struct GpuModel {
   std::optional<Arch> arch;  // Set when it exists with one kind of processor only.
   bool by_name = true;       // False for a rare chip that only its PCI id tells from a common namesake.
   std::string pci_ids;       // Device ids, separated by blanks.
+  mutable std::optional<Strings> words;  // Of its name, once model/names has split it.
 };
 
 struct Os {

@@ -71,7 +71,10 @@ std::vector<const GpuModel*> matching_gpus(const Catalog& catalog, const Strings
   std::vector<const GpuModel*> exact;
   std::vector<const GpuModel*> partial;
   for (const GpuModel& model : catalog.gpus()) {
-    const Strings known = model.by_name ? gpu_words(model.name) : Strings();
+    if (!model.words) {
+      model.words = model.by_name ? gpu_words(model.name) : Strings();
+    }
+    const Strings& known = *model.words;
     if (is_subsequence(typed, known)) {
       (known == typed ? exact : partial).push_back(&model);
     }
@@ -174,8 +177,13 @@ Gpu match_gpu(const Catalog& catalog, std::string_view typed, const Position& wh
                      "give the full name or the capability: " + listed(examples, "or"));
   }
   const GpuModel& first = *matches.front();
-  return {matches.size() > 1 ? common_name(first.name, gpu_words(typed)) : first.name, first.capability,
-          first.arch};
+  std::string name = first.name;
+  for (const GpuModel* model : matches.size() > 1 ? matches : std::vector<const GpuModel*>()) {
+    const std::string common = common_name(model->name, gpu_words(typed));
+    name =
+        model == &first || (name.starts_with(common) && !common.empty()) ? common : name;  // A100, not A100X.
+  }
+  return {name, first.capability, first.arch};
 }
 
 const Os& match_os(const Catalog& catalog, std::string_view typed, const Position& where) {

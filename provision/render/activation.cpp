@@ -24,7 +24,9 @@ Node variable_values(const TextSetting& setting) {
   const Variable& variable = setting.variable;
   const std::string earlier =
       setting.separator.empty() ? "" : "\"${" + variable.name + "}" + setting.separator + "\"";
-  return Node::map({{"variable", variable.name}, {"value", earlier + shell_word(variable.value)}});
+  // Apptainer's own shell, which reads this too, keeps the backslash before a quote.
+  const std::string word = replace_all(shell_word(variable.value), R"('\'')", R"('"'"')");
+  return Node::map({{"variable", variable.name}, {"value", earlier + word}});
 }
 
 }  // namespace

@@ -129,6 +129,10 @@ class Formats(FleetTest):
         self.assertLess(len(lines), 50)
         self.assertLessEqual(max(map(len, lines)), 100)
 
+    def test_a_family_is_not_named_after_one_of_its_models(self):
+        self.write("hosts/a.json", facts("A100", "580.95.05"))
+        self.assertEqual(self.json(*PLAN)["hosts"][0]["gpus"], ["A100"])
+
     def test_names_stay_text(self):
         self.write("hosts/awkward.json", facts("A100", "580.95.05", name=AWKWARD))
         self.write("projects/new.yaml", NEW + f"name: {json.dumps('@' + AWKWARD, ensure_ascii=False)}\n")
@@ -168,6 +172,10 @@ class Playbooks(FleetTest):
         hosts, data = self.rollout()
         self.assertEqual((hosts, data["other_hosts"]), ({}, 0))
         self.assertEqual(data["kinds"][0]["environments"][0]["name"], "new")
+
+    def test_an_inventory_named_hosts_is_not_taken_for_facts(self):
+        self.write("projects/hosts", "[servers]\n")
+        self.assertIn("--hosts", self.cudaplan("generate", "ansible", "projects/new.yaml", status=2).stderr)
 
     def test_two_names_for_one_folder_are_refused(self):
         self.write("projects/old.yaml", OLD + "name: NEW\n")

@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 
-from integration.systems import DAEMON, RTX_5090, image
+from integration.systems import DAEMON, NVSWITCH, RTX_5090, image
 from support import engine, repositories
+from support.labs import facts
 from support.program import BINARY, ProgramTest
 
 GTX_1080, A100 = ("0x1b80", "0x030000"), ("0x20b0", "0x030200")
@@ -147,6 +148,22 @@ class Lab(LabTest):
         self.cudaplan("generate", "ansible", "--framework", "torch")
         self.assertEqual(self.play("provision", "-e", "cudaplan_batch=1", status=2), {"first": 0, "second": 0})
         self.assertRegex(self.output, "(?s)an earlier batch had a fault.*does not drive the GPU 10de:1b80")
+
+    def test_a_held_driver_moves_to_the_next_branch_with_its_fabric_manager(self):
+        repositories.serve_apt()
+        self.add_host("dgx", A100, image(*SSH))
+        for file, value in {"vendor": "0x10de", "device": NVSWITCH[0], "class": NVSWITCH[1]}.items():
+            self.write(f"pci/dgx/0000:02:00.0/{file}", value + "\n")
+        self.write("hosts/dgx.json", facts("A100", None, "debian12", examined=["driver"]))
+        self.cudaplan("generate", "ansible", "--framework", "torch")
+        self.play("provision", "--tags", "driver")
+        self.sh("dgx", "echo 580.178.04 >/run/loaded")
+        plan = self.read("ansible/plan.yml")
+        self.write("ansible/plan.yml", plan.replace('"580"', '"595"').replace("pinning-580", "pinning-595"))
+        self.play("provision", "--tags", "driver")
+        held = self.sh("dgx", "dpkg-query -W $(apt-mark showhold)").split()
+        self.assertEqual(held[::2], ["nvidia-driver", "nvidia-fabricmanager", "nvidia-open"])
+        self.assertEqual(set(held[1::2]), {"595.91.07-1"})
 
     def test_dnf(self):
         self.write("base.repo", repositories.serve_dnf())

@@ -26,9 +26,7 @@ class Compose(BuildTest):
             "compose", json.dumps({"features": {"cdi": True}, "cdi-spec-dirs": [str(specs)]}), engine.newer_dockerd()
         )
         docker.add_base(engine.SLIM)
-        plugins = engine.conda_environment("compose-plugins", "docker-compose", "docker-buildx") / "bin"
-        (docker.folder / "config/cli-plugins").mkdir(parents=True)
-        (docker.folder / "config/cli-plugins/docker-buildx").symlink_to(plugins / "docker-buildx")
+        plugins = engine.conda_environment("compose-plugins", "docker-compose") / "bin"
 
         def compose(*words, check=True):
             files = ["-f", "compose.yaml", "-f", "rig.yaml"]
@@ -45,8 +43,7 @@ class Compose(BuildTest):
         self.write("cudaplan.yaml", "name: flowers\nframework: cupy\npackages: {pip: [jupyterlab]}\n")
         self.cudaplan("generate", "compose", "--cdi", "--jupyter", "--service", "alice=0", "--service", "bob=1,2")
         # The tests' engine has no bridge, so one Jupyter listens in the host's network, held to loopback.
-        port, build = engine.free_port(), {"network": "host", "args": self.mirror.variables()}
-        rig = {"alice": {"build": build, "network_mode": "host"}, "bob": {"build": build, "network_mode": "none"}}
+        port, rig = engine.free_port(), {"alice": {"network_mode": "host"}, "bob": {"network_mode": "none"}}
         self.write("rig.yaml", json.dumps({"services": rig}))
         self.assertIn("add it to .env", compose("config", check=False).stdout)
         self.write(".env", "ALICE_USER=2001:2001\nALICE_TOKEN=hers\nBOB_USER=2002:2002\nBOB_TOKEN=his\n")
@@ -57,7 +54,12 @@ class Compose(BuildTest):
         self.write("rig.yaml", json.dumps({"services": rig}))
 
         self.addCleanup(compose, "down", "--volumes", "--timeout=1")
-        compose("up", "--build", "--detach")
+        # Compose refuses conda-forge's buildx, so Docker builds what it names.
+        build = services["bob"]["build"]
+        options = [f"--build-arg={name}={url}" for name, url in self.mirror.variables().items()]
+        options += ["--network=host", "--tag=flowers-alice", "--tag=flowers-bob"]
+        docker("build", *options, f"--file={build['context']}/{build['dockerfile']}", build["context"])
+        compose("up", "--no-build", "--detach")
         look = "id -u; echo /dev/nvidia*; df -h --output=size /dev/shm | tail -1; touch mine; ls; ls -a /workspace | grep -c '^.env$'; true"
         self.assertEqual(
             compose("exec", "-T", "bob", "sh", "-c", look).stdout.split(),

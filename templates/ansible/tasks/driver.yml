@@ -20,10 +20,11 @@
       Driver {{ choice.driver.branch }} with the {{ choice.driver.module }} module does not drive the GPU 10de:{{ id }}. Run gather.yml and generate again.
       {% endfor %}{% endfor %}{% endif %}
 
-- include_tasks:
-    file: tasks/driver-{{ manager }}.yml
-    apply: { tags: [driver] }
-  when: needs_driver
+- import_tasks: driver-apt.yml
+  when: needs_driver and manager == 'apt'
+
+- import_tasks: driver-dnf.yml
+  when: needs_driver and manager == 'dnf'
 
 - import_tasks: look.yml
   when: needs_driver
