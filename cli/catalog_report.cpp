@@ -21,7 +21,8 @@ Lookup table_of(const char* key, const Node& rows, const std::string& when_empty
     }
     lines.push_back(texts_of(row.items, [](const Node& cell) {
       const std::string text = cell.kind == Node::Kind::List ? join(cell.texts(), " ") : cell.text;
-      return cell.kind == Node::Kind::Null ? "?" : (text.empty() ? "-" : text);
+      const char* blank = cell.kind == Node::Kind::Null ? "?" : "-";
+      return text.empty() ? blank : text;
     }));
   }
   return {lines.empty() ? when_empty + "\n" : table_text(lines), Node::map({{key, rows}})};
@@ -164,8 +165,8 @@ Lookup show_builds(const Catalog& catalog, const FrameworkRequest& request, cons
       const Node& cell = row.items[i];
       const std::string text = cell.kind == Node::Kind::List ? join(cell.texts(), " ") : cell.text;
       if (cell.kind == Node::Kind::Null || !text.empty()) {
-        lines.push_back({"  " + cell.key, cell.key == "evidence" ? evidence_text(build->evidence)
-                                                                 : (text.empty() ? "unknown" : text)});
+        const std::string shown = text.empty() ? "unknown" : text;
+        lines.push_back({"  " + cell.key, cell.key == "evidence" ? evidence_text(build->evidence) : shown});
       }
     }
     lookup.text +=

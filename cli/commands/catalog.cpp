@@ -42,7 +42,7 @@ ExitStatus look_up(const Arguments& arguments) {
     append(of_host, flags);
     flags = of_host;
   }
-  Strings words(arguments.words.begin() + (arguments.words.empty() ? 0 : 1), arguments.words.end());
+  const Strings words(arguments.words.begin() + (arguments.words.empty() ? 0 : 1), arguments.words.end());
   const std::string subject = words.empty() ? arguments.value("framework") : join(words, " ");
   Lookup lookup = (arguments.word(0) == "show" ? show_catalog : list_catalog)(
       catalog, subject, overridden({}, flags, catalog), !flags.empty());

@@ -76,7 +76,10 @@ std::string way_from(const Path& profile, const Path& file) {
   const Path whole = real_path(Path(".") / file.parent_path() / "x").parent_path() / file.filename();
   const std::string way =
       whole.lexically_relative(real_path(Path(".") / profile.parent_path() / "x").parent_path()).string();
-  return file.empty() ? "" : way.empty() ? whole.string() : way;
+  if (file.empty()) {
+    return "";
+  }
+  return way.empty() ? whole.string() : way;
 }
 
 ExitStatus run_init(const Arguments& arguments) {

@@ -102,7 +102,7 @@ def read_library(path: Path) -> Library:
         else:
             elf = ELFFile(file)
             dynamic = [segment for segment in elf.iter_segments() if isinstance(segment, DynamicSegment)]
-            needed = [tag.needed for segment in dynamic for tag in segment.iter_tags("DT_NEEDED")]
+            needed = [vars(tag)["needed"] for segment in dynamic for tag in segment.iter_tags("DT_NEEDED")]
             sections = {s.name: (s["sh_offset"], s["sh_size"]) for s in elf.iter_sections()}
             start, size = sections.get(".dynstr", (0, 0))
             glibc += map(int, re.findall(rb"GLIBC_2\.(\d+)", data[start : start + size]))

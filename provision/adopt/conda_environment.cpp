@@ -103,7 +103,9 @@ class EnvironmentReader {
       const std::string built = capture(R"(cuda(\d+\.\d+))", spec.build);
       const bool is_cpu = framework_of_package(catalog_, name) != nullptr &&
                           (spec.name.ends_with("-cpu") || contains(spec.build, "cpu"));
-      file_.cuda = !file_.cuda.empty() ? file_.cuda : is_cpu ? "none" : built;
+      if (file_.cuda.empty()) {
+        file_.cuda = is_cpu ? "none" : built;
+      }
     } else if (spec.name == "python") {
       file_.python = spec.series();
     } else if (spec.name == "cudnn") {

@@ -12,10 +12,11 @@ namespace {
 std::string from_poetry(const std::string& text) {
   const auto parts = find_match(R"(\A\s*([~^])\s*(\d+(?:\.\d+)*)\s*\z)", text);
   const auto version = parts ? Version::parse(parts->back()) : std::nullopt;
+  if (text == "*" || text.empty()) {
+    return "";
+  }
   if (!version) {
-    return text == "*" || text.empty() ? ""
-           : is_digit(text.front())    ? "==" + text
-                                       : replace_matches(R"(([\d*]) +([<>!=]))", text, "\\1,\\2");
+    return is_digit(text.front()) ? "==" + text : replace_matches(R"(([\d*]) +([<>!=]))", text, "\\1,\\2");
   }
   size_t place = parts->front() == "~" ? std::min<size_t>(version->size() - 1, 1) : 0;
   while (parts->front() == "^" && (*version)[place] == 0 && place + 1 < version->size()) {
@@ -29,9 +30,10 @@ std::string from_poetry(const std::string& text) {
 }
 
 std::vector<Node> one_or_many(const Node& node) {
-  return node.kind == Node::Kind::List   ? node.items
-         : node.kind == Node::Kind::Null ? std::vector<Node>()
-                                         : std::vector{node};
+  if (node.kind == Node::Kind::Null) {
+    return {};
+  }
+  return node.kind == Node::Kind::List ? node.items : std::vector{node};
 }
 
 /// "@ git+https://...@v1" for a table that names a repository or a file, and else nothing.
@@ -96,7 +98,8 @@ class PyprojectReader {
            normalised_package(entry.key) == requirement.name ? one_or_many(entry) : std::vector<Node>()) {
         add_index(tools_["uv"]["index"], source["index"].text);
         if (source.find("path") != nullptr) {
-          return take_path(source, "editable");
+          take_path(source, "editable");
+          return;
         }
         if (source.find("workspace") != nullptr) {
           file_.left.push_back({item.position, in_quotes(item.text) + " is a member of the uv workspace",

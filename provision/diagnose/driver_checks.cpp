@@ -8,7 +8,7 @@ namespace cudaplan {
 namespace {
 
 /// "2 x Tesla T4 and GeForce GT 710"
-std::string counted(const std::vector<HostGpu>& gpus) {
+std::string counted_gpus(const std::vector<HostGpu>& gpus) {
   const Strings labels = texts_of(gpus, &HostGpu::label);
   Strings groups;
   for (const std::string& label : labels) {
@@ -29,7 +29,7 @@ class DriverChecks {
                          "the kernel is " + host_.os.kernel);
     }
     if (!host_.gpus.empty()) {
-      return Check::pass("Found " + counted(host_.gpus) + ".");
+      return Check::pass("Found " + counted_gpus(host_.gpus) + ".");
     }
     if (!host_.has_examined(Topic::Gpus) || host_.os.is_wsl2() ||
         (host_.os.is_windows() && !host_.has_examined(Topic::Driver)) || is_loaded() ||

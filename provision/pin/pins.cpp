@@ -65,7 +65,8 @@ class Pinner {
     const std::vector<Version> levels = glibc_levels(stack);
     for (const Version& glibc : levels) {
       try {
-        return pin_for(stack, glibc);
+        pin_for(stack, glibc);
+        return;
       } catch (const Declined&) {
         if (&glibc == &levels.back()) {
           throw;

@@ -26,9 +26,8 @@ std::string local_requirement(const Node& entry, const Path& folder, const Path&
   const Path whole = real_path(named.is_absolute() ? named : folder / named);
   const std::string way =
       whole.lexically_relative(real_path(Path(".") / project / "x").parent_path()).string();
-  const std::string path = way.empty()                           ? whole.string()
-                           : way == "." || way.starts_with("..") ? way
-                                                                 : "./" + way;
+  const std::string dotted = way == "." || way.starts_with("..") ? way : "./" + way;
+  const std::string path = way.empty() ? whole.string() : dotted;
   return (entry["editable"].boolean() == true ? "--editable=" : "") + path;
 }
 

@@ -29,8 +29,8 @@ std::string compose_string(const std::string& text) {
 
 std::string variable_stem(const std::string& name) {
   std::string stem = is_digit(name.front()) ? "_" : "";
-  for (const char c : lower(name)) {
-    stem += is_letter(c) ? static_cast<char>(c - 'a' + 'A') : is_digit(c) ? c : '_';
+  for (const char c : replace_matches("[^a-z0-9]", name, "_")) {
+    stem += is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
   }
   return stem;
 }

@@ -22,9 +22,10 @@ struct Question {
   }
   /// "PyTorch 2.5.1+cu124", where the framework has a build for each CUDA.
   [[nodiscard]] std::string label(const Build& build) const {
-    return release(build) + (build.variant.starts_with("post") ? "." + build.variant
-                             : build.variant.starts_with("cu") ? "+" + build.variant
-                                                               : "");
+    if (build.variant.starts_with("post")) {
+      return release(build) + "." + build.variant;
+    }
+    return release(build) + (build.variant.starts_with("cu") ? "+" + build.variant : "");
   }
 };
 

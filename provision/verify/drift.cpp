@@ -132,9 +132,9 @@ void check_drift(Validation& exam) {
   for (const auto& [name, found, asked] :
        {std::tuple("CUDA", exam.cuda(), profile.cuda), {"cuDNN", exam.cudnn(), profile.cudnn}}) {
     const bool is_unused = !found && lower(name) == "cudnn" && exam.seen.uses_no_cudnn();
-    exam.list.add("drift." + lower(name), is_cpu      ? Check::needless("This is a CPU build.")
-                                          : is_unused ? Check::needless(exam.title() + " uses no cuDNN.")
-                                                      : drift_verdict(name, found, asked));
+    const std::string why = is_cpu ? "This is a CPU build." : exam.title() + " uses no cuDNN.";
+    exam.list.add("drift." + lower(name),
+                  is_cpu || is_unused ? Check::needless(why) : drift_verdict(name, found, asked));
   }
   exam.list.add("drift.wheels", wheels_verdict(exam));
 }

@@ -13,7 +13,7 @@ def build() -> "dict[str, Any]":
     import jax
 
     plugins = [name for name in map("jax_cuda{}_plugin".format, range(19, 10, -1)) if importlib.util.find_spec(name)]
-    facts = {"version": jax.__version__, "gpu": bool(plugins), "cuda": None, "kernels": []}
+    facts: dict[str, Any] = {"version": jax.__version__, "gpu": bool(plugins), "cuda": None, "kernels": []}
     if plugins:
         cuda = importlib.import_module(plugins[0] + "._versions").cuda_runtime_build_version()
         facts["cuda"] = f"{cuda // 1000}.{cuda % 1000 // 10}"
