@@ -48,6 +48,11 @@ class Outputs(ProgramTest):
             self.assertIn(words.split()[-1].split("=")[0], self.cudaplan("generate", *words.split(), status=2).stderr)
         self.assertIn("jupyterlab", self.cudaplan("generate", "compose", "--jupyter", status=1).stderr)
 
+    def test_tokens_stay_out_of_the_image_wherever_the_files_go(self):
+        self.write("cudaplan.yaml", PROFILE)
+        self.cudaplan("generate", "compose", "-o", "team")
+        self.assertIn("\n**/.env\n", self.read("team/Dockerfile.dockerignore"))
+
     def test_a_dev_container_is_json_with_comments(self):
         text = self.generated("devcontainer", PROFILE + "image: {workdir: /my work, ports: [6006]}\n", "--cdi")
         settings = json.loads(re.sub(r"(?m)^ *//.*", "", text))
