@@ -51,8 +51,8 @@ TEST(Table, NamesTheRowOfAFault) {
 }
 
 TEST(Template, EscapesNothingAndRefusesAMissingValue) {
-  EXPECT_TRUE(
-      render_template("common/stamp.mustache", Node::map({{"sum", "<&{{x}}"}})).ends_with("<&{{x}}\n"));
+  EXPECT_TRUE(render_template("common/stamp.mustache", Node::map({{"sum", "<&{{x}}"}, {"comment", "#"}}))
+                  .ends_with("<&{{x}}\n"));
   EXPECT_THROW(render_template("common/stamp.mustache", Node::map()), std::logic_error);
 }
 
