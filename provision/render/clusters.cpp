@@ -58,6 +58,8 @@ Node module_values(const Plan& plan, const Setting& setting, std::string (*quote
   };
   return Node::map({{"name", plan.name},
                     {"summary", summary_of(plan.stack)},
+                    // Each module has its own, since in a swap two are loaded for a moment.
+                    {"memory", "CUDAPLAN_STACK_" + variable_stem(plan.name)},
                     {"is_relative", setting.prefix.empty()},
                     {"prefix", quote(setting.prefix.empty() ? "../" + setting.to_project + default_prefix
                                                             : setting.prefix)},

@@ -31,14 +31,6 @@ std::string compose_string(const std::string& text) {
   return json_string(replace_all(text, "$", "$$"));
 }
 
-std::string variable_stem(const std::string& name) {
-  std::string stem = is_digit(name.front()) ? "_" : "";
-  for (const char c : replace_matches("[^a-z0-9]", name, "_")) {
-    stem += is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  }
-  return stem;
-}
-
 Node service_values(const Service& service, int port, const Plan& plan, const Setting& setting) {
   const bool is_personal = !setting.services.empty();
   Strings ports;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "document/pattern.hpp"
 #include "document/quote.hpp"
 #include "render/check_script.hpp"
 #include "render/render.hpp"
@@ -65,6 +66,14 @@ Strings shell_words(const Strings& values) {
 
 std::string json_list(const Strings& values) {
   return "[" + join(texts_of(values, json_string), ", ") + "]";
+}
+
+std::string variable_stem(const std::string& name) {
+  std::string stem = is_digit(name.front()) ? "_" : "";
+  for (const char c : replace_matches("[^a-z0-9]", name, "_")) {
+    stem += is_letter(c) ? static_cast<char>(c - 'a' + 'A') : c;
+  }
+  return stem;
 }
 
 std::string container_arch(const Stack& stack) {

@@ -30,6 +30,9 @@ Strings shell_words(const Strings& values);
 /// On one line. It is also YAML.
 std::string json_list(const Strings& values);
 
+/// "MY_LAB" for the safe name "my-lab".
+std::string variable_stem(const std::string& name);
+
 /// "amd64" or "arm64".
 std::string container_arch(const Stack& stack);
 std::string workdir_of(const Project& project);
