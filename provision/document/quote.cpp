@@ -70,8 +70,8 @@ std::string powershell_word(std::string_view text) {
 std::string powershell_text(std::string_view text) {
   require_one_line(text);
   const bool is_ascii = in_ascii(text) == text;
-  const std::string escaped = in_ascii(text, u"\\");
-  const std::string quoted = "'" + replace_all(is_ascii ? text : escaped, "'", "''") + "'";
+  const std::string quoted =
+      "'" + replace_all(is_ascii ? std::string(text) : in_ascii(text, u"\\"), "'", "''") + "'";
   return is_ascii ? quoted : "([regex]::Unescape(" + quoted + "))";
 }
 

@@ -131,10 +131,8 @@ class StackBuilder {
     if (order_.bundle != nullptr || stack_.pins) {
       return sha256(join(lines, "\n") + (order_.bundle == nullptr ? "" : order_.bundle->sum));
     }
-    for (const Strings& files : {plan_.project.requirements, plan_.project.included}) {
-      for (const std::string& file : files) {
-        lines.push_back(read_file(order_.project / file, max_requirements_bytes));
-      }
+    for (const std::string& file : requirement_files(plan_.project)) {
+      lines.push_back(read_file(order_.project / file, max_requirements_bytes));
     }
     return sha256(join(lines, "\n"));
   }

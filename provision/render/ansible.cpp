@@ -65,12 +65,9 @@ class EnvironmentFiles {
     const Setting setting{.prefix = prefix_ + "/envs/" + plan.name};
     std::vector<GeneratedFile> own = render_bash(plan, setting).files;
     append(own, render_modulefile(plan, setting).files);
-    Strings& scripts = scripts_[plan.name];
-    const bool is_new = !has(scripts, own.front().text);
-    add_unique(scripts, own.front().text);
-    const std::string folder =
-        fmt::format("environments/{}-{}/", plan.name,
-                    std::find(scripts.begin(), scripts.end(), own.front().text) - scripts.begin() + 1);
+    auto& numbers = scripts_[plan.name];
+    const auto [script, is_new] = numbers.try_emplace(own.front().text, numbers.size() + 1);
+    const std::string folder = fmt::format("environments/{}-{}/", plan.name, script->second);
     for (size_t i = 0; is_new && i < own.size(); ++i) {
       own[i].name.insert(0, folder);
       files.push_back(own[i]);
@@ -93,7 +90,7 @@ class EnvironmentFiles {
 
  private:
   std::string prefix_;
-  std::map<std::string, Strings> scripts_;  // By name.
+  std::map<std::string, std::map<std::string, size_t>> scripts_;  // By name, each script with its number.
 };
 
 }  // namespace
