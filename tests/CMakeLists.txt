@@ -3,19 +3,20 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit_tests ${sources})
+add_executable(unit_tests ${sources} fuzz/targets.cpp)
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_include_directories(unit_tests PRIVATE unit)
+target_include_directories(unit_tests PRIVATE fuzz unit)
+target_compile_definitions(unit_tests PRIVATE FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs")
 target_link_libraries(unit_tests PRIVATE provision GTest::gtest_main)
 if(NOT MSVC)
   target_compile_options(unit_tests PRIVATE -O0) # They compile in half the time, and still run in a second.
 endif()
 gtest_discover_tests(unit_tests)
 
-# Only so that it keeps compiling. Fuzzing needs clang; docs/development.md has the command.
-add_library(binary_fuzz OBJECT fuzz/binary_fuzz.cpp)
-target_include_directories(binary_fuzz PRIVATE unit)
-target_link_libraries(binary_fuzz PRIVATE provision)
+# With clang and -fsanitize=fuzzer-no-link, which fuzz/run.py passes.
+add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
+target_include_directories(fuzz PRIVATE unit)
+target_link_libraries(fuzz PRIVATE provision -fsanitize=fuzzer)
 
 # Each file of cli/ runs the built program, and needs no network.
 file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py)

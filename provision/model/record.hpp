@@ -49,7 +49,12 @@ class RecordWriter {
   explicit RecordWriter(Presence presence) : presence_(presence) {}
 
   Node write(std::string& value) const {
-    return value.empty() && presence_ == Presence::Partial ? Node() : Node(value);
+    if (presence_ == Presence::Complete) {
+      return value;
+    }
+    // Facts come from other programs, and the reader refuses control characters.
+    std::replace_if(value.begin(), value.end(), is_control, ' ');
+    return value.empty() ? Node() : Node(value);
   }
   template <typename T>
   Node write(std::optional<T>& value) const {

@@ -1,0 +1,235 @@
+#include "targets.hpp"
+
+#include <fstream>
+#include <random>
+
+#include "adopt/adoption.hpp"
+#include "diagnose/doctor.hpp"
+#include "diagnose/explain.hpp"
+#include "document/json.hpp"
+#include "document/listing.hpp"
+#include "document/toml.hpp"
+#include "fetch/source.hpp"
+#include "install/archive_identity.hpp"
+#include "model/catalog_file.hpp"
+#include "model/catalog_verify.hpp"
+#include "model/host_format.hpp"
+#include "model/host_identity.hpp"
+#include "model/lab.hpp"
+#include "model/lock_format.hpp"
+#include "model/marker.hpp"
+#include "model/names.hpp"
+#include "model/profile_file.hpp"
+#include "model/receipt.hpp"
+#include "model/redact.hpp"
+#include "model/settings.hpp"
+#include "pin/pylock.hpp"
+#include "probe/activation.hpp"
+#include "read_all.hpp"
+#include "reader/cuda.hpp"
+#include "reader/engines.hpp"
+#include "reader/linux.hpp"
+#include "reader/manifest.hpp"
+#include "reader/pasted.hpp"
+#include "reader/toolkit.hpp"
+#include "render/render.hpp"
+#include "resolve/resolve.hpp"
+#include "system/disk.hpp"
+#include "unpack/tree.hpp"
+
+namespace cudaplan {
+namespace {
+
+const Catalog& fuzz_catalog() {
+  static const Catalog catalog;
+  return catalog;
+}
+
+/// False when the input was refused with one of the errors that are written for users.
+bool accepts(const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const InputError&) {
+    return false;
+  } catch (const WorkError&) {
+    return false;
+  } catch (const CannotGenerate&) {
+    return false;
+  }
+}
+
+void require_same(const std::string& first, const std::string& again) {
+  if (first != again) {
+    throw std::logic_error("a value changed on its way through text:\n" + first + "\n" + again);
+  }
+}
+
+struct FuzzFolder {
+  Path path = temporary_folder() / ("cudaplan-fuzz-" + std::to_string(std::random_device()()));
+
+  FuzzFolder() { make_private_folder(path); }
+  FuzzFolder(const FuzzFolder&) = delete;
+  FuzzFolder& operator=(const FuzzFolder&) = delete;
+  ~FuzzFolder() { try_remove_tree(path); }
+};
+
+Path saved_as(const char* name, std::string_view bytes) {
+  static const FuzzFolder folder;
+  Path path = folder.path / name;
+  std::ofstream(path.string(), std::ios::binary) << bytes;
+  return path;
+}
+
+void fuzz_binary(std::string_view bytes) {
+  read_all(bytes);
+  cached_libraries(bytes, "lib");
+}
+
+void fuzz_profile(std::string_view bytes) {
+  const Path file = saved_as("cudaplan.yaml", bytes);
+  accepts([&] { read_lab(file); });
+  accepts([&] {
+    const Profile profile = read_profile(file, fuzz_catalog());
+    canonical_inputs(profile, fuzz_catalog());
+    resolve(fuzz_catalog(), profile);
+  });
+}
+
+void fuzz_value(std::string_view text) {
+  if (const auto range = Range::parse(text)) {
+    require_same(range->text(), Range::of(range->text()).text());
+  }
+  Range::parse(text, Range::Dialect::Pip);
+  parse_capability(text);
+  KernelTarget::parse(text);
+  Requirement::parse(text);
+  holds_credentials(text);
+  marker_holds(text, {});
+  gpus_named(fuzz_catalog(), text);
+  accepts([&] { parse_framework(fuzz_catalog(), text, {}); });
+  accepts([&] { match_gpu(fuzz_catalog(), text, {}); });
+  accepts([&] { match_os(fuzz_catalog(), text, {}); });
+  accepts([&] { file_name(source_at(std::string(text), "").shown()); });
+}
+
+void fuzz_project(std::string_view bytes) {
+  for (const char* name : {"requirements.txt", "pyproject.toml", "environment.yml"}) {
+    accepts([&] {
+      const ProjectFile file = read_project_file(saved_as(name, bytes), fuzz_catalog());
+      stated_by(file, fuzz_catalog(), {});
+      adoptions_of(file, fuzz_catalog());
+    });
+  }
+}
+
+void fuzz_host(std::string_view bytes) {
+  HostFacts host;
+  if (!accepts([&] { read_pasted(bytes, "pasted", host); })) {
+    return;
+  }
+  accepts([&] { diagnose(fuzz_catalog(), Redactor(host, "me").facts(host), {}); });
+  const std::string stored = to_json(host_fields(host).set("schema", host_facts_schema));
+  require_same(stored,
+               to_json(host_fields(parse_host(parse_json(stored, ""), "")).set("schema", host_facts_schema)));
+}
+
+void fuzz_settings(std::string_view text) {
+  accepts([&] { read_daemon_json(parse_json(text, "")); });
+  accepts([&] {
+    const Node root = parse_toml(text, "");
+    accepts([&] { read_containers_conf(root); });
+    accepts([&] { read_containerd_config(root); });
+    read_runtime_config(root);
+  });
+  accepts([&] { read_cdi_spec(text, "nvidia.yaml"); });
+  read_dpkg_status(text, {"nvidia-container-toolkit"});
+  was_upgraded(text, "nvidia-container-toolkit");
+  read_apt_sources(text, "nvidia.list", "https://");
+  read_apt_sources(text, "nvidia.sources", "https://");
+  read_version_text(text);
+  read_cudnn_header(text);
+}
+
+void fuzz_lock(std::string_view bytes) {
+  Lock lock;
+  if (!accepts([&] { lock = parse_lock(bytes, "lock"); })) {
+    return;
+  }
+  const std::string stored = write_lock(lock);
+  require_same(stored, write_lock(parse_lock(stored, "")));
+  accepts([&] { refit(fuzz_catalog(), lock, {Target()}); });
+  const Generator& generator = generators()[bytes.size() % generators().size()];
+  if (generator.render != nullptr) {
+    accepts([&] { generator.render(make_plan(lock.project, stack_for(generator, lock)), {}); });
+  }
+}
+
+void fuzz_records(std::string_view text) {
+  accepts([&] { parse_receipt(text, ""); });
+  accepts([&] {
+    const std::string listing = write_listing(parse_listing(text, ""));
+    require_same(listing, write_listing(parse_listing(listing, "")));
+  });
+  accepts([&] { read_manifest(text, {{}, {"cuda_cudart", "libcublas"}}, Arch::X86_64); });
+  accepts([&] { read_pylock(text, "/work/lock", "/work"); });
+  accepts([&] { settings_in(saved_as(settings_name, text).parent_path()); });
+}
+
+/// The built-in tables, each cut to its header and last row, so that one input takes a millisecond.
+Tables short_tables() {
+  Tables tables;
+  for (const auto& [name, text] : built_in_tables()) {
+    std::vector<std::string_view> lines = split(text, '\n');
+    std::erase_if(lines, [](std::string_view line) { return line.empty() || line.starts_with('#'); });
+    tables[name] = name == "sources.tsv" ? text : std::string(lines.front()) + "\n" + std::string(lines.back());
+  }
+  return tables;
+}
+
+/// The first line names a table, and the rest is a site's overlay for it.
+void fuzz_tables(std::string_view bytes) {
+  accepts([&] { parse_catalog(bytes, ""); });
+  static const Tables tables = short_tables();
+  const std::string name(bytes.substr(0, bytes.find('\n')));
+  if (tables.contains(name)) {
+    const Catalog catalog([](const std::string& table) -> std::string_view { return tables.at(table); },
+                          {{name, "overlay", std::string(bytes.substr(name.size()))}});
+    accepts([&] { catalog_faults(catalog); });
+  }
+}
+
+void fuzz_log(std::string_view bytes) {
+  static const Knowledge knowledge;
+  LogScanner scanner(fuzz_catalog(), knowledge);
+  scanner.feed(bytes.substr(0, bytes.size() / 3));
+  scanner.feed(bytes.substr(bytes.size() / 3));
+  explain(fuzz_catalog(), knowledge, scanner.finish(), {});
+}
+
+void fuzz_archive(std::string_view bytes) {
+  const Path file = saved_as("archive", bytes);
+  const Path folder = file.parent_path() / "tree";
+  Progress progress;
+  accepts([&] {
+    const Tree tree = unpack(OpenFile::to_read(file), "archive", folder, {true, 16 * mebibyte}, progress);
+    for (const Item& item : tree.items) {
+      require_same(item.path, stays_inside(item.path) ? item.path : "a path inside the tree");
+    }
+    identify_archive(fuzz_catalog(), tree, "archive");
+  });
+  remove_tree(folder);
+}
+
+}  // namespace
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  static const std::map<std::string, FuzzTarget> targets{
+      {"archive", fuzz_archive},   {"binary", fuzz_binary},   {"catalog", fuzz_tables},
+      {"host", fuzz_host},         {"lock", fuzz_lock},       {"log", fuzz_log},
+      {"profile", fuzz_profile},   {"project", fuzz_project}, {"records", fuzz_records},
+      {"settings", fuzz_settings}, {"value", fuzz_value}};
+  return targets;
+}
+
+}  // namespace cudaplan
