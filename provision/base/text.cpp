@@ -6,6 +6,11 @@
 #include <numeric>
 
 namespace cudaplan {
+namespace {
+
+constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+
+}  // namespace
 
 std::string lower(std::string_view text) {
   std::string result(text);
@@ -18,12 +23,11 @@ std::string lower(std::string_view text) {
 }
 
 std::string_view trim(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  const size_t first = text.find_first_not_of(blanks);
-  if (first == std::string_view::npos) {
-    return {};
-  }
-  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+  text.remove_prefix(
+      static_cast<size_t>(std::find_if_not(text.begin(), text.end(), is_blank) - text.begin()));
+  text.remove_suffix(
+      static_cast<size_t>(std::find_if_not(text.rbegin(), text.rend(), is_blank) - text.rbegin()));
+  return text;
 }
 
 bool contains(std::string_view text, std::string_view part) {
@@ -47,6 +51,7 @@ bool made_of(std::string_view text, std::string_view others) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(std::min<size_t>(text.size() + 1, 32));  // Enough for a table's row.
   for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
     pieces.push_back(text.substr(0, at));
     text.remove_prefix(at + 1);
@@ -58,7 +63,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 Strings words(std::string_view text) {
   Strings result;
   for (text = trim(text); !text.empty();) {
-    const size_t end = std::min(text.find_first_of(" \t\r\n"), text.size());
+    const auto end = static_cast<size_t>(std::find_if(text.begin(), text.end(), is_blank) - text.begin());
     result.emplace_back(text.substr(0, end));
     text = trim(text.substr(end));
   }

@@ -66,15 +66,26 @@ bool is_subsequence(const Strings& part, const Strings& whole) {
   return !part.empty() && matched == part.size();
 }
 
+const Strings& words_of(const GpuModel& model) {
+  if (!model.words) {
+    model.words = model.by_name ? gpu_words(model.name) : Strings();
+  }
+  return *model.words;
+}
+
 /// The models of exactly this name or, when there is none, those whose names hold its words in order.
 std::vector<const GpuModel*> matching_gpus(const Catalog& catalog, const Strings& typed) {
   std::vector<const GpuModel*> exact;
   std::vector<const GpuModel*> partial;
+  const std::string text = join(typed, " ");
+  const auto digits = std::find_if(text.begin(), text.end(), is_digit);
+  const std::string number(digits, std::find_if_not(digits, text.end(), is_digit));
   for (const GpuModel& model : catalog.gpus()) {
-    if (!model.words) {
-      model.words = model.by_name ? gpu_words(model.name) : Strings();
+    // Splitting every name would take a third of a whole resolve.
+    if (!contains(model.name, number)) {
+      continue;
     }
-    const Strings& known = *model.words;
+    const Strings& known = words_of(model);
     if (is_subsequence(typed, known)) {
       (known == typed ? exact : partial).push_back(&model);
     }
@@ -87,7 +98,7 @@ std::vector<const GpuModel*> matching_gpus(const Catalog& catalog, const Strings
   const GpuModel* best = nullptr;
   size_t best_distance = std::max<size_t>(1, wanted.size() / 3);
   for (const GpuModel& model : catalog.gpus()) {
-    const Strings known = gpu_words(model.name);
+    const Strings& known = words_of(model);
     const size_t distance = std::min(edit_distance(wanted, join(known, "")),
                                      edit_distance(wanted, join(without_details(known), "")));
     // Of two that are as near, take the newer one, under its plainest name.
@@ -146,7 +157,7 @@ std::vector<const GpuModel*> gpus_named(const Catalog& catalog, std::string_view
   const std::string start = join(parts, " ") + (printed.ends_with(" ...") ? " " : "");
   std::vector<const GpuModel*> models;
   for (const GpuModel& model : catalog.gpus()) {
-    if (!parts.empty() && model.by_name && (join(gpu_words(model.name), " ") + " ").starts_with(start)) {
+    if (!parts.empty() && model.by_name && (join(words_of(model), " ") + " ").starts_with(start)) {
       models.push_back(&model);
     }
   }
