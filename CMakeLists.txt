@@ -11,6 +11,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
+option(CUDAPLAN_PORTABLE "Link everything statically; packaging/portable provides the libraries" OFF)
 
 if(MSVC)
   add_compile_options(/utf-8 /bigobj /permissive-)
@@ -34,6 +35,7 @@ endfunction()
 
 add_subdirectory(provision)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

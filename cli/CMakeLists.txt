@@ -12,5 +12,6 @@ target_include_directories(cudaplan PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(cudaplan PRIVATE CUDAPLAN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cudaplan PRIVATE provision Boost::program_options)
 set_target_properties(cudaplan PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-install(TARGETS cudaplan)
+if(CUDAPLAN_PORTABLE)
+  target_link_options(cudaplan PRIVATE -static-pie -s LINKER:--gc-sections,-z,now,-z,pack-relative-relocs)
+endif()

@@ -39,7 +39,7 @@ struct Example {
   std::string what;
 };
 
-/// All that is known of one command. Parsing and help are made from it.
+/// All that is known of one command. Parsing, help, the manual page and completions are made from it.
 struct Command {
   std::string name;
   std::string operands;  // "KIND [PROFILE]"
@@ -67,5 +67,9 @@ Command bundle_command();
 Command cache_command();
 Command fleet_command();
 Command catalog_command();
+Command completion_command();
+
+/// In the order of the help.
+std::vector<Command> all_commands();
 
 }  // namespace cudaplan

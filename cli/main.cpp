@@ -14,10 +14,7 @@ bool has_flag(const Strings& words, std::string_view flag) {
 }
 
 ExitStatus dispatch(Strings words) {
-  const std::array commands{init_command(),    resolve_command(), lock_command(),      generate_command(),
-                            probe_command(),   doctor_command(),  validate_command(),  explain_command(),
-                            install_command(), run_command(),     uninstall_command(), bundle_command(),
-                            cache_command(),   fleet_command(),   catalog_command()};
+  const std::vector<Command> commands = all_commands();
   if (words.size() == 2 && words.front() == "help") {
     words = {words.back(), "--help"};
   }
@@ -27,6 +24,10 @@ ExitStatus dispatch(Strings words) {
   }
   if (words.front() == "--version") {
     print(Stream::Output, "cudaplan " CUDAPLAN_VERSION "\n");
+    return ExitStatus::Done;
+  }
+  if (words.front() == "--manual") {
+    print(Stream::Output, manual_page(commands));
     return ExitStatus::Done;
   }
   if (words.front() == "--json") {
@@ -64,6 +65,14 @@ ExitStatus run(const Strings& words) {
 }
 
 }  // namespace
+
+std::vector<Command> all_commands() {
+  return {init_command(),    resolve_command(), lock_command(),      generate_command(),
+          probe_command(),   doctor_command(),  validate_command(),  explain_command(),
+          install_command(), run_command(),     uninstall_command(), bundle_command(),
+          cache_command(),   fleet_command(),   catalog_command(),   completion_command()};
+}
+
 }  // namespace cudaplan
 
 int main(int argc, char** argv) {

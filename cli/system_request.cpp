@@ -140,7 +140,7 @@ bool names_profile(const Arguments& arguments, const std::string& operand) {
 std::vector<Flag> system_flags() {
   return {{"system", "PARTS", "as administrator, any of driver,cuda,engine,container-toolkit, or all"},
           {"driver-branch", "N", "with --system: this driver branch, even if another one runs"},
-          {"engine", "NAME", "with --system: docker or podman (default: Docker with apt, Podman with dnf)"}};
+          {"engine", "docker|podman", "with --system (default: Docker with apt, Podman with dnf)"}};
 }
 
 void require_system_for_its_flags(const Arguments& arguments) {

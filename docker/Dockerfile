@@ -4,20 +4,16 @@
 ARG BASE_IMAGE=debian:12-slim
 
 FROM ${BASE_IMAGE} AS build
+# './bootstrap package' sets it, and so takes the program that it has just built.
+ARG PREBUILT
 COPY . /src
-# The C++ libraries travel with the program.
-RUN /src/bootstrap build \
- && mkdir /out \
- && cp /src/build/cudaplan /out \
- && ldd /out/cudaplan | awk '/boost|fmt|yaml|pugixml|re2|toml/ { print $3 }' | xargs cp -L -t /out
+RUN [ -n "$PREBUILT" ] || /src/bootstrap portable
 
 FROM ${BASE_IMAGE}
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates libarchive13 libcurl4 \
+ && apt-get install -y --no-install-recommends ca-certificates \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /out/lib* /usr/local/lib/
-COPY --from=build /out/cudaplan /usr/local/bin/
-RUN ldconfig
+COPY --from=build /src/build/portable/cudaplan /usr/local/bin/
 WORKDIR /work
 USER nobody
 ENTRYPOINT ["cudaplan"]

@@ -1,5 +1,5 @@
 find_package(Boost 1.66 REQUIRED)
-find_package(CURL REQUIRED) # On Linux only its headers: fetch/http.cpp loads it when it is needed.
+find_package(CURL REQUIRED) # A plain Linux build takes only its headers: fetch/http.cpp loads it when it is needed.
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(LibLZMA REQUIRED)
@@ -26,10 +26,14 @@ if(WIN32)
   set(platform_definitions CURL_STATICLIB LIBARCHIVE_STATIC LZMA_API_STATIC)
   set(other_platform linux)
 else()
-  find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+  find_package(OpenSSL REQUIRED)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
   set(platform_libraries PkgConfig::re2 OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  if(CUDAPLAN_PORTABLE)
+    list(APPEND platform_libraries CURL::libcurl OpenSSL::SSL)
+    set(platform_definitions CURL_STATICLIB CUDAPLAN_PORTABLE)
+  endif()
   set(other_platform windows)
 endif()
 

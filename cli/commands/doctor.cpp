@@ -98,7 +98,7 @@ ExitStatus run_doctor(const Arguments& arguments) {
 
 Command doctor_command() {
   std::vector<Flag> flags{
-      {"engine", "NAME", "check only docker, podman or containerd"},
+      {"engine", "docker|podman|containerd", "check only this engine"},
       {"image", "NAME", "check that this image can start here; --run uses it"},
       {"run", "", "also start a container that lists its GPUs; the engine may pull a small image"}};
   append(flags, host_source_flags());

@@ -78,7 +78,7 @@ Command fleet_command() {
            {"profiles", "DIR", "its .yaml files, and each folder in it that has a cudaplan.yaml"},
            {"lab", "FILE", "in place of --profiles: assigns profiles to groups of hosts"},
            {"driver", "V", "show the state if every host had this driver, and what that breaks and allows"},
-           {"format", "NAME", "table, json, csv or html"}}),
+           {"format", "table|json|csv|html", "the form of the answer (default: table)"}}),
       .examples = {{"fleet plan --hosts hosts --profiles projects", "which project runs where?"},
                    {"fleet plan --lab lab.yaml --driver 595", "what would the next driver break?"},
                    {"fleet plan --lab lab.yaml --format html",

@@ -234,7 +234,7 @@ Command validate_command() {
       .flags = with_profile_flags(
           {{"env", "DIR", "a venv, a conda environment or a prefix of cudaplan's (default: the active one)"},
            {"image", "NAME", "an image that Docker or Podman has; --env is then a folder in it"},
-           {"engine", "NAME", "with --image: docker or podman (default: the first that has it)"},
+           {"engine", "docker|podman", "with --image (default: the first that has it)"},
            {"no-device", "", "skip the work on the GPU and the driver's own libraries"},
            {"libraries", "", "also list each library with its file and version"},
            {"junit", "FILE|-", "write the checks as JUnit XML"},

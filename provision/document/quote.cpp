@@ -91,6 +91,12 @@ std::string csv_field(std::string_view text) {
              : '"' + guard + replace_all(line, "\"", "\"\"") + '"';
 }
 
+std::string roff_escaped(std::string_view text) {
+  const std::string escaped =
+      replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "'", "\\(aq");
+  return (escaped.starts_with('.') ? "\\&" : "") + escaped;
+}
+
 std::string xml_escaped(std::string_view text) {
   std::string escaped = printable(valid_utf8(text));
   for (const auto& [from, to] : {std::pair("&", "&amp;"),

@@ -34,6 +34,9 @@ std::string csv_field(std::string_view text);
 /// For an element or an attribute in double quotes. A control character becomes a blank.
 std::string xml_escaped(std::string_view text);
 
+/// For a line of a manual page.
+std::string roff_escaped(std::string_view text);
+
 /// With its quotes. It is also a YAML string.
 std::string json_string(std::string_view text);
 

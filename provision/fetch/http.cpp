@@ -40,7 +40,10 @@ struct Curl {
 };
 
 const Curl& curl() {
-  static const Curl loaded;
+  static const Curl loaded = [] {
+    use_built_in_name_services();
+    return Curl();
+  }();
   return loaded;
 }
 
@@ -112,9 +115,20 @@ int should_stop(const Transfer* transfer, curl_off_t /*to_get*/, curl_off_t /*go
   return transfer->cancelled ? 1 : 0;
 }
 
-/// The library, unlike the curl program, does not read these variables.
+/// A distribution's libcurl knows its own store, and ours must search. Neither reads the curl program's
+/// variables.
 void trust_authorities(CURL* handle) {
+  static constexpr std::array bundles{"/etc/ssl/certs/ca-certificates.crt",  // Debian, Ubuntu, Arch
+                                      "/etc/pki/tls/certs/ca-bundle.crt",    // RHEL and its relatives
+                                      "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora
+                                      "/etc/ssl/ca-bundle.pem",                             // SUSE
+                                      "/etc/ssl/cert.pem"};                                 // Alpine
   const Machine machine;
+  if (is_portable) {
+    const auto* const bundle = first_where(bundles, [&](const char* path) { return machine.exists(path); });
+    curl().set(handle, CURLOPT_CAINFO, bundle == nullptr ? nullptr : *bundle);
+    curl().set(handle, CURLOPT_CAPATH, "/etc/ssl/certs");
+  }
   for (const auto& [name, option] : {std::pair("SSL_CERT_DIR", CURLOPT_CAPATH),
                                      {"SSL_CERT_FILE", CURLOPT_CAINFO},
                                      {"CURL_CA_BUNDLE", CURLOPT_CAINFO}}) {
@@ -160,7 +174,9 @@ HttpResult judge(CURLcode code, Transfer& transfer, const std::string& detail, l
     case CURLE_SSL_CONNECT_ERROR:
       return {End::Broken, status, detail};
     case CURLE_PEER_FAILED_VERIFICATION:
-      return {End::Failed, status, detail + ". Name your site's certificate authority in CURL_CA_BUNDLE"};
+      return {
+          End::Failed, status,
+          detail + ". Install ca-certificates, or name your site's certificate authority in CURL_CA_BUNDLE"};
     default:
       return {End::Failed, status, detail};
   }

@@ -124,6 +124,19 @@ void read_smi_outcome(const Subject& subject, const Outcome& outcome, HostFacts&
   }
 }
 
+/// By getent, since a statically linked program cannot ask LDAP or SSSD itself.
+void name_users(const Subject& subject, std::vector<GpuProcess>& processes) {
+  std::map<std::int64_t, std::string> names;
+  for (GpuProcess& process : processes) {
+    const auto status = subject.machine.status("/proc/" + std::to_string(process.pid));
+    if (status && !names.contains(status->owner)) {
+      auto entry = subject.start({subject.program("getent"), "passwd", std::to_string(status->owner)});
+      names[status->owner] = capture("^([^:]+):", entry.get().output);
+    }
+    process.user = status ? names[status->owner] : "";
+  }
+}
+
 }  // namespace
 
 void probe_driver(const Subject& subject, HostFacts& host) {
@@ -159,12 +172,8 @@ void probe_driver(const Subject& subject, HostFacts& host) {
     add_windows_gpus(machine, host);
     return;
   }
-  // In a container the process ids are the host's.
-  for (GpuProcess& process : host.processes) {
-    const auto status = machine.status("/proc/" + std::to_string(process.pid));
-    if (status && !host.os.in_container.value_or(false)) {
-      process.user = machine.user_name(status->owner);
-    }
+  if (!host.os.in_container.value_or(false)) {  // There the process ids are the host's.
+    name_users(subject, host.processes);
   }
 }
 

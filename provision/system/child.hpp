@@ -35,6 +35,15 @@ void run_shielded(const std::function<void()>& work);
 /// A function of a shared library that is loaded on first use, on Linux. Throws WorkError.
 void* library_function(const Strings& library_names, const char* function);
 
+#ifdef CUDAPLAN_PORTABLE
+inline constexpr bool is_portable = true;
+#else
+inline constexpr bool is_portable = false;
+#endif
+
+/// Keeps the portable build to /etc/hosts and DNS. The host's other modules are made for its own C library.
+void use_built_in_name_services();
+
 /// This program's arguments in UTF-8, from those of main.
 Strings program_arguments(int count, char** words);
 

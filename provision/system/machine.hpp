@@ -61,8 +61,6 @@ class Machine {
   [[nodiscard]] std::string system_program(const std::string& name) const;
   /// As `uname -m` prints it. Empty for a tree.
   [[nodiscard]] std::string processor() const;
-  /// Empty when unknown.
-  [[nodiscard]] std::string user_name(std::int64_t user) const;
 
  private:
   [[nodiscard]] std::string outside_path(const std::string& path) const;

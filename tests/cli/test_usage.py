@@ -19,6 +19,7 @@ DEMANDING = [
     "cache",
     "fleet",
     "catalog",
+    "completion",
 ]  # Their examples need downloads, or files.
 
 

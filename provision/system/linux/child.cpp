@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <link.h>
+#include <nss.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -90,6 +91,13 @@ void* library_function(const Strings& library_names, const char* function) {
     }
   }
   throw WorkError(fmt::format("cannot load {}; install the package that has it", library_names.front()));
+}
+
+void use_built_in_name_services() {
+#ifdef CUDAPLAN_PORTABLE
+  ::__nss_configure_lookup("hosts", "files dns");
+  ::__nss_configure_lookup("passwd", "files");  // For ~/.netrc, when HOME is not set.
+#endif
 }
 
 Strings program_arguments(int count, char** words) {

@@ -1,7 +1,6 @@
 #include "system/machine.hpp"
 
 #include <fcntl.h>
-#include <pwd.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -116,11 +115,6 @@ std::optional<WindowsFacts> windows_facts() {
 
 Strings windows_pci_devices() {
   return {};
-}
-
-std::string Machine::user_name(std::int64_t user) const {
-  const passwd* entry = is_local() ? ::getpwuid(static_cast<uid_t>(user)) : nullptr;
-  return entry == nullptr ? "" : entry->pw_name;
 }
 
 }  // namespace cudaplan

@@ -55,6 +55,8 @@ Strings program_arguments(int /*count*/, char** /*words*/) {
                   narrow);
 }
 
+void use_built_in_name_services() {}
+
 std::vector<Path> own_files() {
   constexpr DWORD longest_path = 32768;
   std::wstring path(longest_path, L'\0');

@@ -87,10 +87,6 @@ std::string Machine::processor() const {
   return is_local() ? own : "";
 }
 
-std::string Machine::user_name(std::int64_t /*user*/) const {
-  return is_local() ? variable("USERNAME") : "";
-}
-
 Strings variable_names() {
   return all_where(texts_of(inherited_variables(),
                             [](const std::string& entry) { return entry.substr(0, entry.find('=')); }),
