@@ -60,7 +60,7 @@ Lookup list_frameworks(const Catalog& catalog) {
     return Node::map({{"framework", framework.name},
                       {"oldest", builds.front().version.text()},
                       {"newest", builds.back().version.text()},
-                      {"releases", std::int64_t{std::ssize(releases_of(catalog, framework))}},
+                      {"releases", std::int64_t{std::ssize(catalog.releases(framework))}},
                       {"gpu_builds", count(for_gpu)},
                       {"read_from_packages", count([&](const Build& build) {
                          return for_gpu(build) && build.evidence == Evidence::Package;
@@ -131,10 +131,11 @@ Lookup show_builds(const Catalog& catalog, const FrameworkRequest& request, cons
                    bool is_filtered) {
   std::vector<const Build*> builds = named_builds(catalog, request);
   if (builds.empty()) {
-    throw Declined("unknown-version",
-                   {{},
-                    fmt::format("the catalog of {} has no {}", catalog.date(), framework_text(request)),
-                    "run 'cudaplan catalog list " + request.name + "', or 'cudaplan catalog update'"});
+    throw Declined(
+        "unknown-version",
+        {{},
+         fmt::format("the catalog of {} has no {}", catalog.date(), framework_text(request)),
+         "run 'cudaplan catalog list " + request.name + "', or 'cudaplan catalog update --from FILE'"});
   }
   if (is_filtered) {
     builds.clear();
@@ -207,7 +208,10 @@ Lookup show_host(const Catalog& catalog, const Profile& asked) {
 bool names_framework(const Catalog& catalog, const std::string& subject) {
   const std::string name = normalised_package(capture(R"(^([A-Za-z][\w.-]*))", subject));
   const auto frameworks = catalog.frameworks();
-  return subject.find_first_of("=<>") != std::string::npos ||
+  // A misspelt one counts, so that it gets its own hint.
+  const bool is_close = subject.find_first_of("0123456789") == std::string::npos &&
+                        !nearest(name, texts_of(frameworks, &Framework::name)).empty();
+  return subject.find_first_of("=<>") != std::string::npos || is_close ||
          first_where(frameworks, [&](const Framework& one) {
            return one.name == name || has(one.aliases, name) || has(one.distributions, name);
          }) != nullptr;

@@ -15,10 +15,15 @@ Strings series_among(const Rows& rows, Strings values = {}) {
   return values;
 }
 
+/// Leaves out a name that was sold with several chips, since it would be refused.
 Strings gpu_choices(const Catalog& catalog) {
   Strings names;
-  for (const GpuModel& model : catalog.gpus()) {
-    if (model.by_name && made_of(model.name, " -")) {
+  const auto models = catalog.gpus();
+  for (const GpuModel& model : models) {
+    const auto clashes = [&](const GpuModel& other) {
+      return other.capability != model.capability && other.name == model.name;
+    };
+    if (model.by_name && made_of(model.name, " -") && first_where(models, clashes) == nullptr) {
       add_unique(names, replace_matches("^(NVIDIA |GeForce |Tesla )+", model.name, ""));
     }
   }

@@ -46,12 +46,9 @@ Strings write_files(Generated& generated, const Path& folder, bool force) {
 }  // namespace
 
 std::string way_between(const Path& from, const Path& to) {
-  const std::string way = real_path(Path(".") / to / "x")
-                              .parent_path()
-                              .lexically_relative(real_path(Path(".") / from / "x").parent_path())
-                              .string();
+  const std::string way = real_folder(to).lexically_relative(real_folder(from)).string();
   // There is no way from one drive to another.
-  return way == "." ? "" : (way.empty() ? real_path(Path(".") / to).string() : way) + "/";
+  return way == "." ? "" : (way.empty() ? real_folder(to).string() : way) + "/";
 }
 
 ExitStatus deliver(Generated generated, const Arguments& arguments, const Path& folder,

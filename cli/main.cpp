@@ -58,6 +58,9 @@ ExitStatus run(const Strings& words) {
   } catch (const Declined& error) {
     print_errors(error.code(), {error.fault()}, json);
     return ExitStatus::No;
+  } catch (const std::bad_alloc&) {
+    print_errors("failed", {{{}, "out of memory", "raise the limit of this shell or job"}}, json);
+    return ExitStatus::Failed;
   } catch (const std::exception& error) {
     print_errors("failed", {{{}, error.what(), ""}}, json);
     return ExitStatus::Failed;

@@ -47,13 +47,20 @@ Path find_profile(const Arguments& arguments, const std::string& operand) {
 }
 
 Profile keeping(Profile profile, const Stack& stack) {
-  const Profile held = held_to(profile, stack);
-  for (size_t i = 0; i < held.frameworks.size(); ++i) {
-    if (profile.frameworks[i].versions.overlaps(held.frameworks[i].versions)) {
-      profile.frameworks[i] = held.frameworks[i];
+  const Profile kept = held_to(profile, stack, "kept from the lock");
+  profile.held = kept.held;
+  for (size_t i = 0; i < kept.frameworks.size(); ++i) {
+    if (profile.frameworks[i].versions.overlaps(kept.frameworks[i].versions)) {
+      profile.frameworks[i] = kept.frameworks[i];
+    } else {
+      profile.held.erase(kept.frameworks[i].name);
     }
   }
-  profile.python = profile.python.is_any() ? held.python : profile.python;
+  if (profile.python.is_any()) {
+    profile.python = kept.python;
+  } else {
+    profile.held.erase("python");
+  }
   return profile;
 }
 

@@ -77,8 +77,8 @@ Strings added_releases(const Catalog& before, const Catalog& after) {
   for (const Framework& framework : after.frameworks()) {
     const Framework* old =
         first_where(known, [&](const Framework& one) { return one.name == framework.name; });
-    const std::vector<Version> releases = old == nullptr ? std::vector<Version>() : releases_of(before, *old);
-    for (const Version& release : releases_of(after, framework)) {
+    const std::vector<Version> releases = old == nullptr ? std::vector<Version>() : before.releases(*old);
+    for (const Version& release : after.releases(framework)) {
       append(added, has(releases, release) ? Strings() : Strings{framework.title + " " + release.text()});
     }
   }

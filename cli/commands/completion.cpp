@@ -21,7 +21,7 @@ ExitStatus run_completion(const Arguments& arguments) {
   const std::string kind = join(arguments.words, " ");
   if (!has(kinds, kind)) {
     throw InputError({}, kind.empty() ? "no shell is named" : "there is no completion for " + in_quotes(kind),
-                     spelling_fix(kind, kinds));
+                     "use " + listed(kinds, "or"));
   }
   Node values = Node::map({{"files", any_file}});
   for (const Flag& flag : resolve_command().flags) {

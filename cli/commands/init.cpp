@@ -73,9 +73,8 @@ Overrides with_releases(Overrides flags, const Profile& profile, const Stack& st
 }
 
 std::string way_from(const Path& profile, const Path& file) {
-  const Path whole = real_path(Path(".") / file.parent_path() / "x").parent_path() / file.filename();
-  const std::string way =
-      whole.lexically_relative(real_path(Path(".") / profile.parent_path() / "x").parent_path()).string();
+  const Path whole = real_folder(file.parent_path()) / file.filename();
+  const std::string way = whole.lexically_relative(real_folder(profile.parent_path())).string();
   if (file.empty()) {
     return "";
   }

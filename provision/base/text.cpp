@@ -51,7 +51,7 @@ bool made_of(std::string_view text, std::string_view others) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  pieces.reserve(std::min<size_t>(text.size() + 1, 32));  // Enough for a table's row.
+  pieces.reserve(4);
   for (size_t at = text.find(separator); at != std::string_view::npos; at = text.find(separator)) {
     pieces.push_back(text.substr(0, at));
     text.remove_prefix(at + 1);
@@ -62,7 +62,11 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 Strings words(std::string_view text) {
   Strings result;
-  for (text = trim(text); !text.empty();) {
+  text = trim(text);
+  if (!text.empty() && text.size() < 1024) {  // A table's cell, whose words have one blank between them.
+    result.reserve(static_cast<size_t>(std::count(text.begin(), text.end(), ' ')) + 1);
+  }
+  while (!text.empty()) {
     const auto end = static_cast<size_t>(std::find_if(text.begin(), text.end(), is_blank) - text.begin());
     result.emplace_back(text.substr(0, end));
     text = trim(text.substr(end));

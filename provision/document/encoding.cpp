@@ -55,4 +55,12 @@ std::string decode_text(std::string_view bytes, const std::string& origin) {
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
 }
 
+void require_few_lines(std::string_view text, const std::string& origin) {
+  constexpr std::ptrdiff_t most_lines = 100'000;
+  if (std::count(text.begin(), text.end(), '\n') > most_lines) {
+    throw InputError({origin}, "the file has more than " + std::to_string(most_lines) + " lines",
+                     "check that this is the right file");
+  }
+}
+
 }  // namespace cudaplan

@@ -13,4 +13,8 @@ std::string decode_text(std::string_view bytes, const std::string& origin);
 std::string from_utf16(std::string_view bytes, bool little_endian);
 std::string valid_utf8(std::string_view bytes);
 
+/// Throws InputError for a text of more lines than any real one has. A line costs far more memory than its
+/// bytes.
+void require_few_lines(std::string_view text, const std::string& origin);
+
 }  // namespace cudaplan

@@ -1,5 +1,7 @@
 #include "document/json.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <nlohmann/json.hpp>
 
@@ -8,9 +10,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int max_depth = 32;
+constexpr size_t max_depth = 32;
 /// In one list or object. The parser takes quadratic time in their number.
 constexpr size_t max_entries = 10'000;
+/// In all. A value of two bytes takes a hundred times that in memory.
+constexpr size_t max_json_values = 500'000;
 
 Node to_node(const Json& value) {
   if (value.is_string()) {
@@ -71,16 +75,22 @@ std::string dump(const Node& node, int indent) {
 
 Node parse_json(std::string_view text, const std::string& origin) {
   std::array<size_t, max_depth + 2> entries{};
+  size_t values = 0;
   const auto limit_size = [&](int depth, Json::parse_event_t event, Json& /*value*/) {
-    if (depth > max_depth) {
-      throw InputError({origin}, "the JSON nests too deeply", "check that this is the right file");
-    }
+    const auto require = [&](bool holds, const char* fault, size_t limit) {
+      if (!holds) {
+        throw InputError({origin}, fmt::format(fmt::runtime(fault), limit),
+                         "check that this is the right file");
+      }
+    };
     const auto level = static_cast<size_t>(depth);
+    require(level <= max_depth, "the JSON nests deeper than {} levels", max_depth);
     const bool opens =
         event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
-    if ((opens || event == Json::parse_event_t::value) && ++entries.at(level) > max_entries) {
-      throw InputError({origin}, "the JSON has a list or object that is too long",
-                       "check that this is the right file");
+    if (opens || event == Json::parse_event_t::value) {
+      require(++entries.at(level) <= max_entries, "the JSON has a list or object of more than {} entries",
+              max_entries);
+      require(++values <= max_json_values, "the JSON has more than {} values", max_json_values);
     }
     if (opens) {
       entries.at(level + 1) = 0;

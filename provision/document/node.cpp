@@ -11,6 +11,7 @@ Node Node::list() {
 Node Node::map(std::initializer_list<std::pair<const char*, Node>> entries) {
   Node node;
   node.kind = Kind::Map;
+  node.items.reserve(entries.size());
   for (const auto& [name, value] : entries) {
     node.set(name, value);
   }

@@ -36,7 +36,7 @@ Data to_data(const Node& node) {
   if (node.kind == Node::Kind::Map) {
     Data map;
     for (const Node& item : node.items) {
-      map.set(item.key, to_data(item));
+      map[item.key] = to_data(item);  // `set` would copy.
     }
     return map;
   }

@@ -76,7 +76,7 @@ class FleetPlanner {
     auto best = score_of(kind.today);
     if (const auto& driver = hardware.target.driver) {
       const DriverBranch* branch = catalog_.branch_of(*driver);
-      const bool is_known = branch != nullptr && (*driver)[0] < branch->branch[0] + 5;
+      const bool is_known = branch != nullptr && !branch->ends_before(*driver);
       kind.branch = is_known ? branch->branch : driver->first(1);
       kind.keeps_driver = true;
     }

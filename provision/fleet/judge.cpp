@@ -8,7 +8,7 @@ namespace {
 /// What a warning does to a yes. Those about the profile alone do nothing, since no host is to blame.
 Fitness weight_of(const Warning& warning, const Catalog& catalog, const Hardware& host) {
   if (warning.code == "unknown-driver") {
-    if (host.target.driver.value_or(Version()).first(1) > catalog.driver_branches().back().branch) {
+    if (catalog.driver_branches().back().ends_before(host.target.driver.value_or(Version()))) {
       return Fitness::Unknown;
     }
     return host.is_proposed ? Fitness::Yes : Fitness::Caution;  // An install takes its branch's newest.

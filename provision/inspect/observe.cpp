@@ -167,11 +167,14 @@ Strings likely_folders(const Observation& seen) {
   Strings folders = expand(seen.package.site, {on_windows ? "nvidia/*/bin" : "nvidia/*/lib"});
   append(folders, expand(seen.python.prefix, {"lib", "targets/*/lib", "Library/bin"}));
   append(folders, search_path_folders(seen.python.variable(seen.search_variable())));
-  append(folders, on_windows
-                      ? expand(program_files(Machine()), {"NVIDIA GPU Computing Toolkit/CUDA/*/bin",
-                                                          "NVIDIA GPU Computing Toolkit/CUDA/*/bin/x64",
-                                                          "NVIDIA/CUDNN/*/bin/*", "NVIDIA/CUDNN/*/bin/*/x64"})
-                      : expand("/usr/local", {"cuda*/lib64"}));
+  if (on_windows) {
+    for (const std::string& toolkit : installed_toolkits(Machine())) {
+      append(folders, expand(toolkit, {"bin", "bin/x64"}));
+    }
+    append(folders, installed_cudnn_folders(Machine()));
+  } else {
+    append(folders, expand("/usr/local", {"cuda*/lib64"}));
+  }
   append(folders, loader_folders());
   return folders;
 }

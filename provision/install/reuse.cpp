@@ -71,7 +71,7 @@ std::optional<Stack> restacked(const Catalog& catalog, Profile profile, const St
   if (!agrees(profile.cuda, cuda) || !agrees(profile.cudnn, cudnn)) {
     return std::nullopt;
   }
-  profile = held_to(profile, stack);
+  profile = held_to(profile, stack, "as without the host's toolkit");
   profile.cuda_source = source;
   profile.cuda = cuda.is_any() ? profile.cuda : cuda;
   profile.cudnn = cudnn.is_any() ? profile.cudnn : cudnn;

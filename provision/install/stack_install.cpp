@@ -7,6 +7,7 @@
 #include "install/pip.hpp"
 #include "install/prefix.hpp"
 #include "install/windows_env.hpp"
+#include "model/requirements_file.hpp"
 #include "probe/environment.hpp"
 #include "probe/probe.hpp"
 #include "render/activation.hpp"
@@ -19,7 +20,6 @@
 namespace cudaplan {
 namespace {
 
-constexpr size_t max_requirements_bytes = size_t{16} * 1024 * 1024;
 /// pip and micromamba do not say what they will need. Nothing fits in the first, and a GPU stack seldom
 /// needs more than the second.
 constexpr Bytes least_stack_bytes = 512 * mebibyte;

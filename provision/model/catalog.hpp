@@ -33,13 +33,16 @@ class Catalog {
 
   // Whole tables. Those with versions are in ascending order.
   std::span<const Framework> frameworks() const;
-  std::span<const Build> builds(const Framework& framework) const;
+  const std::vector<Version>& releases(const Framework& framework) const;
+  /// With a release, only its builds, which spares reading the rest.
+  std::span<const Build> builds(const Framework& framework, const std::optional<Version>& release = {}) const;
   std::span<const Pin> pins() const;
   std::span<const PythonRelease> pythons() const;
   std::span<const CudaRelease> cuda_releases() const;
   std::span<const LibraryNames> library_names() const;
   std::span<const CudnnRelease> cudnn_releases() const;
-  std::span<const Offer> offers() const;
+  /// With a CUDA, only those for its major, which spares reading the rest.
+  std::span<const Offer> offers(const Version& cuda = {}) const;
   std::span<const Manifest> manifests() const;
   std::span<const ToolkitComponent> components() const;
   std::span<const ToolkitComponent> installer_parts() const;
@@ -87,6 +90,7 @@ class Catalog {
   using Lazy = std::optional<std::vector<T>>;
   using Pair = std::pair<std::string, std::string>;
 
+  /// `parse` gives a row's value, or an empty optional to leave it out.
   template <typename T, typename Parse>
   std::span<const T> load(Lazy<T>& rows, const std::string& name, Parse parse) const;
   std::optional<Download> download(const Row& row, std::string_view column, std::string checksum) const;
@@ -94,13 +98,14 @@ class Catalog {
   TableSource source_;
   std::vector<Overlay> overlays_;
   mutable Lazy<Framework> frameworks_;
-  mutable std::map<std::string, Lazy<Build>> builds_;
+  mutable std::map<std::string, Lazy<Version>> releases_;
+  mutable std::map<std::pair<std::string, std::optional<Version>>, Lazy<Build>> builds_;
   mutable Lazy<Pin> pins_;
   mutable Lazy<PythonRelease> pythons_;
   mutable Lazy<CudaRelease> cuda_;
   mutable Lazy<LibraryNames> libraries_;
   mutable Lazy<CudnnRelease> cudnn_;
-  mutable Lazy<Offer> offers_;
+  mutable std::map<uint32_t, Lazy<Offer>> offers_;
   mutable Lazy<Manifest> manifests_;
   mutable Lazy<ToolkitComponent> components_;
   mutable Lazy<ToolkitComponent> installer_parts_;

@@ -56,6 +56,7 @@ Tables parse_catalog(std::string_view bytes, const std::string& origin) {
     throw InputError({origin, 1}, "the catalog is damaged or cut short: its sum does not match",
                      "get the file again");
   }
+  require_few_lines(body, origin);
   Tables tables;
   for (size_t at = 0; at < body.size();) {
     const size_t name_end = std::min(body.find('\n', at), body.size() - 1);

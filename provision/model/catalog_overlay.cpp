@@ -43,13 +43,18 @@ void lay_over(std::vector<PlacedRow>& rows, const Row::Cells& header, const Over
     }
     return static_cast<size_t>(std::find(header.begin(), header.end(), column) - header.begin());
   };
+  const auto key_of = [&](const Row& row) {
+    return texts_of(keys, [&](const std::string& key) { return row.cell(key); });
+  };
+  std::map<Strings, size_t> places;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    places.try_emplace(key_of(Row(header, rows[i].cells, 0)), i);
+  }
   read_table(overlay.text, overlay.origin, [&](const Row& own) {
-    PlacedRow* row = first_where(rows, [&](const PlacedRow& old) {
-      return std::all_of(keys.begin(), keys.end(),
-                         [&](const std::string& key) { return old.cells[place_of(key)] == own.cell(key); });
-    });
-    if (row == nullptr) {
-      row = &rows.emplace_back(PlacedRow{Row::Cells(header.size(), "-")});
+    const auto [place, is_new] = places.try_emplace(key_of(own), rows.size());
+    PlacedRow* row =
+        is_new ? &rows.emplace_back(PlacedRow{Row::Cells(header.size(), "-")}) : &rows[place->second];
+    if (is_new) {
       // What a site does not say of a build is unknown, which is not the same as none.
       for (const char* column : {"sm", "ptx", "demands"}) {
         if (has(header, column)) {
@@ -94,7 +99,7 @@ void read_overlaid(const std::string& table, std::string_view text, const std::v
       return Version::parse(a.cells.front()) < Version::parse(b.cells.front());
     });
   }
-  for (const PlacedRow& row : rows) {
+  for (PlacedRow& row : rows) {
     try {
       visit(Row(header, row.cells, row.position.line));
     } catch (const std::invalid_argument& error) {

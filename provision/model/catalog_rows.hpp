@@ -153,6 +153,9 @@ struct LongestPath {
 struct DriverBranch {
   Version branch;
   Version newest_cuda;
+
+  /// Windows numbers a branch's drivers up to four above the branch.
+  [[nodiscard]] bool ends_before(const Version& driver) const { return driver[0] > branch[0] + 4; }
 };
 
 /// A branch that is worth installing, with its names in NVIDIA's repositories.

@@ -57,6 +57,7 @@ Tables tables_in(const Path& folder) {
     for (const std::string& name : names_in(folder / below)) {
       if (const Path path = folder / (below + name); name.ends_with(".tsv") && !name.starts_with('.')) {
         tables[below + name] = decode_text(read_file(path, max_catalog_bytes), path.string());
+        require_few_lines(tables[below + name], path.string());
       }
     }
   }

@@ -1,5 +1,7 @@
 // Turns the text of each catalog table into rows.
 
+#include <utility>
+
 #include "base/resources.hpp"
 #include "document/table.hpp"
 #include "model/catalog.hpp"
@@ -13,7 +15,7 @@ Version version(const Row& row, std::string_view column) {
 }
 
 std::optional<Version> maybe_version(const Row& row, std::string_view column) {
-  return row.text(column).empty() ? std::nullopt : std::optional(version(row, column));
+  return row.known(column).empty() ? std::nullopt : std::optional(version(row, column));
 }
 
 template <Spelt Enum>
@@ -50,8 +52,10 @@ std::optional<std::vector<KernelTarget>> kernel_targets(const Row& row, std::str
   if (row.cell(column) == "?") {
     return std::nullopt;
   }
+  const Strings names = row.list(column);
   std::vector<KernelTarget> targets;
-  for (const std::string& word : row.list(column)) {
+  targets.reserve(names.size());
+  for (const std::string& word : names) {
     const auto target = KernelTarget::parse(word);
     if (!target) {
       throw std::invalid_argument(in_quotes(word) + " is not a compute capability");
@@ -90,10 +94,12 @@ std::string_view Catalog::built_in(const std::string& name) {
 template <typename T, typename Parse>
 std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse parse) const {
   if (!rows) {
-    const std::string_view text = source_(name);
     std::vector<T> parsed;
-    parsed.reserve(static_cast<size_t>(std::count(text.begin(), text.end(), '\n')));
-    read_overlaid(name, text, overlays_, [&](const Row& row) { parsed.push_back(parse(row)); });
+    read(name, [&](const Row& row) {
+      if (std::optional<T> value = parse(row)) {
+        parsed.push_back(std::move(*value));
+      }
+    });
     rows = std::move(parsed);
   }
   return *rows;
@@ -101,7 +107,7 @@ std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse p
 
 std::optional<Download> Catalog::download(const Row& row, std::string_view column,
                                           std::string checksum) const {
-  const std::string url = row.text(column);
+  const std::string_view url = row.known(column);
   if (url.empty()) {
     return std::nullopt;
   }
@@ -110,10 +116,10 @@ std::optional<Download> Catalog::download(const Row& row, std::string_view colum
   };
   for (const auto& [variable, origin] : load(mirrors_, "mirrors.tsv", mirror)) {
     if (url.starts_with(origin) && url.size() > origin.size() && url[origin.size()] == '/') {
-      return Download{variable, origin, url.substr(origin.size() + 1), std::move(checksum)};
+      return Download{variable, origin, std::string(url.substr(origin.size() + 1)), std::move(checksum)};
     }
   }
-  throw std::invalid_argument("mirrors.tsv has no origin for " + url);
+  throw std::invalid_argument("mirrors.tsv has no origin for " + std::string(url));
 }
 
 std::string Catalog::citation(std::string_view keys) const {
@@ -152,8 +158,23 @@ std::span<const Framework> Catalog::frameworks() const {
   });
 }
 
-std::span<const Build> Catalog::builds(const Framework& framework) const {
-  return load(builds_[framework.name], "builds/" + framework.name + ".tsv", [&](const Row& row) {
+const std::vector<Version>& Catalog::releases(const Framework& framework) const {
+  std::optional<Version> last;
+  Lazy<Version>& rows = releases_[framework.name];
+  load(rows, "builds/" + framework.name + ".tsv", [&](const Row& row) {
+    const std::optional<Version> before = std::exchange(last, version(row, "version"));
+    return before == last ? std::nullopt : last;
+  });
+  return *rows;
+}
+
+std::span<const Build> Catalog::builds(const Framework& framework,
+                                       const std::optional<Version>& release) const {
+  Lazy<Build>& rows = builds_[{framework.name, release}];
+  return load(rows, "builds/" + framework.name + ".tsv", [&](const Row& row) -> std::optional<Build> {
+    if (release && version(row, "version") != *release) {
+      return std::nullopt;
+    }
     return Build{.version = version(row, "version"),
                  .variant = plain(row, "variant", ""),
                  .platform = {choice<OsFamily>(row, "os"), choice<Arch>(row, "arch")},
@@ -226,12 +247,16 @@ std::span<const CudnnRelease> Catalog::cudnn_releases() const {
   });
 }
 
-std::span<const Offer> Catalog::offers() const {
-  return load(offers_, "offers.tsv", [&](const Row& row) {
+std::span<const Offer> Catalog::offers(const Version& cuda) const {
+  return load(offers_[cuda[0]], "offers.tsv", [&](const Row& row) -> std::optional<Offer> {
+    const Version toolkit = version(row, row.known("cuda").empty() ? "version" : "cuda");
+    if (cuda[0] != 0 && !toolkit.same_major(cuda)) {
+      return std::nullopt;
+    }
     return Offer{.from = choice<CudaSource>(row, "from"),
                  .component = choice<Component>(row, "component"),
                  .version = version(row, "version"),
-                 .cuda = maybe_version(row, "cuda").value_or(version(row, "version")),
+                 .cuda = toolkit,
                  .platforms = row.list("platforms"),
                  .glibc = maybe_version(row, "glibc"),
                  .packages = row.list("packages"),

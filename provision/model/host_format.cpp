@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "model/record.hpp"
+#include "model/stored.hpp"
 
 namespace cudaplan {
 
@@ -113,14 +113,17 @@ Node host_fields(const HostFacts& host) {
 }
 
 HostFacts parse_host(const Node& root, const std::string& origin) {
-  if (const Node* schema = root.find("schema");
-      schema != nullptr && schema->text != std::to_string(host_facts_schema)) {
+  const Node* schema = root.find("schema");
+  if (schema != nullptr && format_number(*schema) > host_facts_schema) {
     throw InputError({origin},
                      fmt::format("the host facts have schema {}, and this cudaplan reads schema {}",
                                  in_quotes(schema->text), host_facts_schema),
                      "use a newer cudaplan");
   }
   try {
+    if (schema != nullptr && format_number(*schema) < 1) {
+      throw std::invalid_argument("schema");
+    }
     return RecordReader::of<HostFacts>(root, Presence::Partial);
   } catch (const std::invalid_argument& field) {
     throw InputError({origin}, fmt::format("'{}' is invalid in the host facts", field.what()),

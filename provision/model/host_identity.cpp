@@ -160,9 +160,9 @@ void identify(HostFacts& host, const Catalog& catalog) {
     driver.version = driver.module_version;
   }
   if (const auto version = driver.any_version(); version && !driver.branch_cuda) {
-    // A branch after the catalog's last may support more. Windows numbers a branch's drivers up to the next.
+    // A branch after the catalog's last may support more.
     const DriverBranch* branch = catalog.branch_of(*version);
-    if (branch != nullptr && (*version)[0] < catalog.driver_branches().back().branch[0] + 5) {
+    if (branch != nullptr && !catalog.driver_branches().back().ends_before(*version)) {
       driver.branch_cuda = branch->newest_cuda;
     }
   }

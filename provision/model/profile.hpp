@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -89,6 +91,8 @@ struct Profile {
   /// The lines that are neither an option nor a requirement that cudaplan can read. pip gets them as they
   /// are.
   std::vector<Requirement> unread;
+  /// Why cudaplan itself has pinned "python", "cuda" or a framework, so that no reason says the user did.
+  std::map<std::string, std::string> held;
 };
 
 }  // namespace cudaplan

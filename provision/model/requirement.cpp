@@ -20,8 +20,8 @@ bool read_versions(std::string_view text, Requirement& requirement) {
     for (const std::string_view piece : split(text, ',')) {
       const std::string_view clause = trim(piece);
       const std::string_view sign = clause.substr(0, clause.find_first_not_of("=!<>~"));
-      const bool known = has(Strings{"==", "===", "!=", "<", "<=", ">", ">=", "~="}, sign);
-      if (!known || !made_of(trim(clause.substr(sign.size())), ".*+!_-")) {
+      if (!has(std::array{"==", "===", "!=", "<", "<=", ">", ">=", "~="}, sign) ||
+          !made_of(trim(clause.substr(sign.size())), ".*+!_-")) {
         return false;
       }
     }
@@ -90,12 +90,12 @@ std::optional<Requirement> Requirement::parse(std::string_view text) {
     text = trim(text.substr(end + 1));
   }
   const bool valid = text.starts_with('@') ? is_url(trim(text.substr(1))) : read_versions(text, requirement);
-  return valid ? std::optional(requirement) : std::nullopt;
+  return valid ? std::optional(std::move(requirement)) : std::nullopt;
 }
 
 Requirement Requirement::of(std::string_view text) {
   if (auto requirement = parse(text)) {
-    return *requirement;
+    return std::move(*requirement);
   }
   throw std::invalid_argument(in_quotes(text) + " is not a pip requirement");
 }

@@ -9,6 +9,9 @@
 namespace cudaplan {
 namespace {
 
+constexpr size_t max_requirement_lines = 100'000;
+constexpr size_t max_requirement_text = size_t{32} * 1024 * 1024;
+
 /// The argument of "-r FILE", "-rFILE", "--requirement FILE" or "--requirement=FILE".
 std::string_view argument_of(std::string_view line, std::string_view short_form, std::string_view long_form) {
   if (line.starts_with(long_form)) {
@@ -30,7 +33,11 @@ bool is_index_option(std::string_view line) {
 
 class Scanner {
  public:
-  Scanner(Profile& profile, Path folder) : profile_(profile), folder_(std::move(folder)) {}
+  Scanner(Profile& profile, Path folder) : profile_(profile), folder_(std::move(folder)) {
+    for (const std::string& line : profile.requirement_lines) {
+      bytes_ += line.size();
+    }
+  }
 
   /// `installed` is false for a constraints file, whose packages are limited but not asked for.
   void scan(const Path& file, const Position& where, Strings& list, bool installed) {
@@ -59,8 +66,8 @@ class Scanner {
 
  private:
   [[nodiscard]] std::string relative_name(const Path& file, const Position& where) const {
-    const Path located = real_path(Path(".") / file.parent_path()) / file.filename();
-    std::string name = located.lexically_normal().lexically_relative(real_path(Path(".") / folder_)).string();
+    const Path located = real_folder(file.parent_path()) / file.filename();
+    std::string name = located.lexically_normal().lexically_relative(real_folder(folder_)).string();
     // COPY would expand these.
     if (name.find_first_of("\"'\\$*?[]") != std::string::npos ||
         std::any_of(name.begin(), name.end(), is_control)) {
@@ -74,6 +81,13 @@ class Scanner {
     std::string_view line = trim(std::string_view(whole).substr(0, whole.find(" #")));
     if (line.empty() || line.starts_with('#')) {
       return;
+    }
+    bytes_ += line.size();
+    if (profile_.requirement_lines.size() >= max_requirement_lines || bytes_ > max_requirement_text) {
+      throw InputError(where,
+                       fmt::format("more than {} requirements in all, or {} of them", max_requirement_lines,
+                                   size_text(max_requirement_text)),
+                       "check that this is the right file");
     }
     profile_.requirement_lines.push_back(join(words(line), " "));
     if (is_index_option(line)) {
@@ -105,12 +119,15 @@ class Scanner {
 
   Profile& profile_;
   Path folder_;
+  size_t bytes_ = 0;
 };
 
 }  // namespace
 
 std::vector<Node> read_requirements_lines(const Path& file) {
-  const std::string text = decode_text(read_file(file, max_requirements_bytes), file.string()) + "\n";
+  std::string text = decode_text(read_file(file, max_requirements_bytes), file.string());
+  require_few_lines(text, file.string());
+  text += "\n";
   std::vector<Node> lines;
   int number = 0;
   std::string joined;  // A line that ends in a backslash goes on in the next.

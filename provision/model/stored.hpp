@@ -23,22 +23,28 @@ std::string write_stored(const T& value, int format) {
   return to_json(root);
 }
 
+/// 0 unless it is a whole number. Some tools write 1 back as 1.0.
+inline std::int64_t format_number(const Node& node) {
+  return parse_integer(node.text.ends_with(".0") ? node.text.substr(0, node.text.size() - 2) : node.text)
+      .value_or(0);
+}
+
 /// `check` throws std::invalid_argument with the name of a field that is wrong. Throws InputError.
 template <typename T, typename Check>
 T parse_stored(std::string_view bytes, const std::string& origin, const StoredFormat& format, Check check) {
   const Node root = parse_json(decode_text(bytes, origin), origin);
-  const Node* number = root.find("format");
-  const std::int64_t found = number == nullptr ? 1 : parse_integer(number->text).value_or(0);
-  if (found < 1 || found > format.number) {
+  const Node& number = root["format"];
+  const std::int64_t found = format_number(number);
+  if (found > format.number) {
     throw InputError(
         {origin},
         fmt::format("the {} has format {}, and this cudaplan reads {} {}", format.noun,
-                    in_quotes(number->text), format.number > 1 ? "formats up to" : "format", format.number),
+                    in_quotes(number.text), format.number > 1 ? "formats up to" : "format", format.number),
         "use a newer cudaplan");
   }
   try {
     auto value = RecordReader::of<T>(root, Presence::Complete);
-    if (number == nullptr) {
+    if (found < 1) {
       throw std::invalid_argument("format");
     }
     check(value);

@@ -15,18 +15,6 @@ namespace {
 constexpr std::int64_t first_build_of_windows_11 = 22000;
 constexpr size_t max_small_dll_bytes = size_t{8} * 1024 * 1024;
 
-/// cuDNN's installer has bin/12.6 or bin/12.6/x64, one for each CUDA.
-Strings installed_cudnn_folders(const Machine& machine) {
-  Strings folders;
-  for (const std::string& release : machine.list(program_files(machine) + "/NVIDIA/CUDNN")) {
-    folders.push_back(release + "/bin");
-    for (const std::string& cuda : machine.list(release + "/bin")) {
-      append(folders, {cuda, cuda + "/x64"});
-    }
-  }
-  return folders;
-}
-
 std::optional<Version> dll_file_version(const Machine& machine, const std::string& dll) {
   if (const auto file = machine.is_local() ? OpenFile::find(dll) : std::nullopt) {
     return read_pe_version(bytes_of(*file));
@@ -45,6 +33,22 @@ std::string windows_folder(const Machine& machine) {
 
 std::string program_files(const Machine& machine) {
   return machine.is_local() ? machine.path_in("ProgramFiles") : "/Program Files";
+}
+
+Strings installed_toolkits(const Machine& machine) {
+  return machine.list(program_files(machine) + "/NVIDIA GPU Computing Toolkit/CUDA");
+}
+
+/// cuDNN's installer has bin/12.6 or bin/12.6/x64, one for each CUDA.
+Strings installed_cudnn_folders(const Machine& machine) {
+  Strings folders;
+  for (const std::string& release : machine.list(program_files(machine) + "/NVIDIA/CUDNN")) {
+    folders.push_back(release + "/bin");
+    for (const std::string& cuda : machine.list(release + "/bin")) {
+      append(folders, {cuda, cuda + "/x64"});
+    }
+  }
+  return folders;
 }
 
 void probe_windows_system(const Subject& subject, const Strings& runtime_files, HostFacts& host) {
@@ -100,7 +104,7 @@ Strings dll_search_folders(const Machine& machine) {
 }
 
 Strings windows_toolkit_roots(const Machine& machine) {
-  Strings roots = machine.list(program_files(machine) + "/NVIDIA GPU Computing Toolkit/CUDA");
+  Strings roots = installed_toolkits(machine);
   for (const std::string& name : variable_names()) {
     if (matches("(?i)^CUDA_(PATH|HOME)", name)) {
       roots.push_back(machine.path_in(name.c_str()));

@@ -8,6 +8,9 @@ namespace cudaplan {
 
 std::string windows_folder(const Machine& machine);
 std::string program_files(const Machine& machine);
+/// Where NVIDIA's installers put toolkits, and the DLLs of cuDNN.
+Strings installed_toolkits(const Machine& machine);
+Strings installed_cudnn_folders(const Machine& machine);
 
 /// `runtime_files` are those of Visual C++.
 void probe_windows_system(const Subject& subject, const Strings& runtime_files, HostFacts& host);

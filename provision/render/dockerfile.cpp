@@ -58,6 +58,7 @@ Generated render_dockerfile(const Plan& plan, const Setting& setting) {
   append(values.items,
          Node::map(
              {{"base", docker_escaped(stack.base_image)},
+              {"check_words", join(texts_of(split(values["check"].text, '\n'), shell_word), " \\\n    ")},
               {"own_base", !project.base.empty()},
               {"docker_platform", "linux/" + container_arch(stack)},
               {"cuda_major",

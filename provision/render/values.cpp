@@ -173,11 +173,7 @@ Node shell_values(const Plan& plan, const std::string& root) {
                     {"import_needs_driver", stack.has_trait("links-driver")},
                     {"execstack", stack.has_trait("execstack")},
                     {"check_name", check_script_name},
-                    {"check_lines",
-                     Node::list(split(trim(check), '\n'),
-                                [](std::string_view line) {
-                                  return Node::map({{"line", std::string(line)}, {"word", shell_word(line)}});
-                                })}})
+                    {"check", std::string(trim(check))}})
              .items);
   return values;
 }

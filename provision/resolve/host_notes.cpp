@@ -119,11 +119,10 @@ class HostNotes {
            fmt::format("Only the driver's branch is stated. Within branch {} it must be {} or later.",
                        branch->branch.text(), oldest.text()));
     }
-    // Windows numbers a branch's drivers up to four above the branch.
-    if (const Version& newest = catalog_.driver_branches().back().branch; driver[0] > newest[0] + 4) {
+    if (const DriverBranch& newest = catalog_.driver_branches().back(); newest.ends_before(driver)) {
       warn(unknown_driver_code, fmt::format("Driver {} is newer than the catalog, which ends at branch {}; "
                                             "which GPUs it supports is unknown.",
-                                            driver.text(), newest.text()));
+                                            driver.text(), newest.branch.text()));
     }
   }
 

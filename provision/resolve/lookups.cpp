@@ -40,7 +40,7 @@ std::vector<FittingBuild> fitting_builds(const Catalog& catalog, const Framework
   const Question question{catalog,           asked,   request, catalog.framework(request.name),
                           target.platform(), {target}};
   std::vector<FittingBuild> fitting;
-  for (const Version& release : releases_of(catalog, question.framework)) {
+  for (const Version& release : catalog.releases(question.framework)) {
     if (!request.versions.contains(release) || !has_builds(catalog, target)) {
       continue;
     }

@@ -80,12 +80,18 @@ class Explainer {
     return "the host's own";
   }
 
+  /// `users` unless it was cudaplan that pinned the subject.
+  [[nodiscard]] std::string pinned(const std::string& subject, const char* users) const {
+    return profile_.held.contains(subject) ? profile_.held.at(subject) : users;
+  }
+
   void explain_framework(const Member& member, const std::string& newer_release) {
     const Range& asked = member.question->request.versions;
     const auto named = asked.named();
     std::string why = "the newest release";
     if (named) {
-      why = named->size() > 2 ? "the release that you named" : fmt::format("the newest {}.x", named->text());
+      why = named->size() > 2 ? pinned(member.question->request.name, "the release that you named")
+                              : fmt::format("the newest {}.x", named->text());
     } else if (!asked.is_any()) {
       why += " in " + asked.text();
     }
@@ -152,7 +158,8 @@ class Explainer {
              profile_.python.admits(python.version);
     };
     if (profile_.python.named() && profile_.python.named()->size() > 1) {
-      why = "you pinned it, and this release has wheels for " + option_.python.series().text();
+      why = pinned("python", "you pinned it") + ", and this release has wheels for " +
+            option_.python.series().text();
     } else if (choice_.team.size() > 1) {
       why = "the newest that suits every framework";
     } else if (const PythonRelease* newer = first_where(pythons, is_newer)) {
@@ -192,8 +199,8 @@ class Explainer {
     const std::string release = choice_.team.size() > 1 ? question_.framework.title : "the release";
     std::string why = release + " was built for " + built;
     if (!option_.has_tested_cuda()) {
-      const char* chosen =
-          profile_.cuda.is_any() ? "the nearest that suits the GPU and the source" : "you pinned it";
+      const std::string chosen = profile_.cuda.is_any() ? "the nearest that suits the GPU and the source"
+                                                        : pinned("cuda", "you pinned it");
       why = build_.oldest_cuda ? fmt::format("{}; {}, and supports {} and later {}.x", chosen, why,
                                              build_.oldest_cuda->text(), build_.cuda[0])
                                : fmt::format("{}; {}, whose library names it keeps", chosen, why);

@@ -197,7 +197,7 @@ class RepairFinder {
 
   /// The nearest newer and the nearest older release that resolve, the nearer one first.
   [[nodiscard]] std::vector<Solution> nearest_releases(const Overrides& freed) const {
-    const std::vector<Version> releases = releases_of(catalog_, framework_);
+    const std::vector<Version>& releases = catalog_.releases(framework_);
     const Range& wanted = request_.versions;
     // The newest release that was asked for or, for a version that does not exist, the place where it would
     // be.

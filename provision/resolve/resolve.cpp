@@ -74,8 +74,12 @@ Questions questions_of(const Catalog& catalog, const Profile& profile) {
 
 /// The profile narrowed to a stack's CUDA too, so that a derived stack differs as little as it can.
 Profile narrowed(const Profile& wider, const Stack& stack) {
-  Profile profile = held_to(wider, stack);
+  const std::string why = "as in the stack for " + stack.platform.text();
+  Profile profile = held_to(wider, stack, why);
   if (stack.cuda) {
+    if (profile.cuda.is_any()) {
+      profile.held["cuda"] = why;
+    }
     profile.cuda = Range::of(stack.cuda->version.series().text());
   }
   return profile;
@@ -141,15 +145,22 @@ void derive_missing_stacks(Lock& lock, const Catalog& catalog, const Profile& pr
 
 }  // namespace
 
-Profile held_to(Profile profile, const Stack& stack) {
+Profile held_to(Profile profile, const Stack& stack, const std::string& why) {
   std::erase_if(profile.targets, [&](const Target& target) { return target.platform() != stack.platform; });
+  const auto hold = [&](const std::string& name, Range& range, const Version& version) {
+    if (range.text() != version.text()) {
+      range = Range::of(version.text());
+      profile.held[name] = why;
+    }
+  };
   for (FrameworkRequest& request : profile.frameworks) {
     for (const LockedFramework& framework : stack.frameworks) {
-      request.versions =
-          framework.name == request.name ? Range::of(framework.version.text()) : request.versions;
+      if (framework.name == request.name) {
+        hold(request.name, request.versions, framework.version);
+      }
     }
   }
-  profile.python = Range::of(stack.python.text());
+  hold("python", profile.python, stack.python);
   return profile;
 }
 

@@ -12,8 +12,8 @@ OrConflict<std::vector<Stack>> resolve_stacks(const Catalog& catalog, const Prof
 /// For several frameworks, the releases that work together and lie nearest to those that the profile names.
 std::optional<std::vector<Version>> nearest_agreeing(const Catalog& catalog, const Profile& profile);
 
-/// The profile narrowed to a stack's platform, releases and Python.
-Profile held_to(Profile profile, const Stack& stack);
+/// The profile narrowed to a stack's platform, releases and Python. `why` is their reason from then on.
+Profile held_to(Profile profile, const Stack& stack, const std::string& why);
 
 /// Those stacks, and the ones derived for outputs that they cannot serve. `inputs` and `flags` are left
 /// unset.

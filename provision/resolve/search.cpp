@@ -112,9 +112,9 @@ Conflict unknown_version(const Question& question, const std::vector<Version>& r
       fmt::format("The catalog has no {} {}.", title, question.request.versions.text()),
       fmt::format("Its releases run from {} to {}.", releases.front().text(), releases.back().text())};
   if (question.request.versions.overlaps(Range::of(">=" + releases.front().text()))) {
-    facts.push_back(
-        fmt::format("It is dated {}. If that release came out since, run 'cudaplan catalog update'.",
-                    question.catalog.date()));
+    facts.push_back(fmt::format(
+        "It is dated {}. A later release needs a newer cudaplan, or 'cudaplan catalog update --from FILE'.",
+        question.catalog.date()));
   }
   return {Stage::Version, ConflictCode::UnknownVersion, facts};
 }
@@ -136,9 +136,8 @@ OrConflict<std::vector<Choice>> try_release(std::span<const Question> questions,
 std::vector<const Build*> builds_of(const Question& question, const Version& release) {
   std::vector<const Build*> builds;
   const std::string& variant = question.request.variant;
-  for (const Build& build : question.catalog.builds(question.framework)) {
-    if (build.version == release && build.platform == question.platform &&
-        question.wants_cpu() == (build.delivery == Delivery::Cpu) &&
+  for (const Build& build : question.catalog.builds(question.framework, release)) {
+    if (build.platform == question.platform && question.wants_cpu() == (build.delivery == Delivery::Cpu) &&
         (question.wants_cpu() || variant.empty() || build.is_named(variant))) {
       builds.insert(build.is_default ? builds.begin() : builds.end(), &build);
     }
@@ -146,19 +145,9 @@ std::vector<const Build*> builds_of(const Question& question, const Version& rel
   return builds;
 }
 
-std::vector<Version> releases_of(const Catalog& catalog, const Framework& framework) {
-  std::vector<Version> releases;
-  for (const Build& build : catalog.builds(framework)) {
-    if (releases.empty() || releases.back() != build.version) {
-      releases.push_back(build.version);
-    }
-  }
-  return releases;
-}
-
 OrConflict<std::vector<Choice>> search(std::span<const Question> questions) {
   const Question& first = questions.front();
-  const std::vector<Version> releases = releases_of(first.catalog, first.framework);
+  const std::vector<Version>& releases = first.catalog.releases(first.framework);
   std::vector<Version> matching;
   std::copy_if(releases.rbegin(), releases.rend(), std::back_inserter(matching),
                [&](const Version& release) { return first.request.versions.contains(release); });

@@ -13,7 +13,4 @@ OrConflict<std::vector<Choice>> search(std::span<const Question> questions);
 /// The builds of a release that the question allows, the default first.
 std::vector<const Build*> builds_of(const Question& question, const Version& release);
 
-/// The framework's releases, oldest first.
-std::vector<Version> releases_of(const Catalog& catalog, const Framework& framework);
-
 }  // namespace cudaplan

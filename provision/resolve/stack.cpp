@@ -65,11 +65,10 @@ void add_cuda_wheels(Stack& stack, LockedFramework& locked, const Member& member
   }
   const bool libraries_only = cuda.from == CudaSource::Conda || cuda.from == CudaSource::Image || is_guest;
   if (has(build.traits, "ptxas") && libraries_only && !stack.nvcc) {
-    const auto offers = member.question->catalog.offers();
+    const auto offers = member.question->catalog.offers(cuda.version);
     const std::vector<Requirement> limits = wheel_limits(team);
     const Offer* ptxas = first_where(offers, [&](const Offer& offer) {
-      return offer.component == Component::Ptxas && offer.version.same_major(cuda.version) &&
-             std::is_gteq(offer.version.compare(cuda.version, 2)) &&
+      return offer.component == Component::Ptxas && std::is_gteq(offer.version.compare(cuda.version, 2)) &&
              has(offer.platforms, stack.platform.text()) && satisfy(offer.packages, limits);
     });
     for (const std::string& package : ptxas != nullptr ? ptxas->packages : Strings()) {
@@ -199,7 +198,7 @@ const Build* build_of(const Catalog& catalog, const Stack& stack) {
   const LockedFramework* external = first_where(
       stack.frameworks, [](const LockedFramework& one) { return one.delivery == Delivery::External; });
   const LockedFramework& framework = external == nullptr ? stack.frameworks.front() : *external;
-  const auto builds = catalog.builds(catalog.framework(framework.name));
+  const auto builds = catalog.builds(catalog.framework(framework.name), framework.version);
   return first_where(builds, [&](const Build& build) {
     return build.package == framework.package && build.variant == framework.variant &&
            build.platform == stack.platform;

@@ -123,9 +123,8 @@ class Supplier {
 
   [[nodiscard]] Strings published_toolkits() const {
     Strings published;
-    for (const Build& other : catalog_.builds(question_.framework)) {
-      if (other.version == build_.version && other.platform == build_.platform &&
-          other.delivery != Delivery::Cpu) {
+    for (const Build& other : catalog_.builds(question_.framework, build_.version)) {
+      if (other.platform == build_.platform && other.delivery != Delivery::Cpu) {
         published.push_back(other.cuda.text());
       }
     }
@@ -204,7 +203,7 @@ class Supplier {
       return cuda;
     }
     std::optional<Pick> newest;
-    for (const Offer& offer : catalog_.offers()) {
+    for (const Offer& offer : catalog_.offers(build_.cuda)) {
       if (offer.component == Component::Nvcc && offer.version.same_series(cuda.version) &&
           has(offer.platforms, platform_)) {
         newest = Pick{offer.from, offer.version, &offer};
@@ -226,7 +225,7 @@ class Supplier {
     const auto wanted = [&](const Version& version) {
       return first_where(series, [&](const Version& one) { return one.same_series(version); }) != nullptr;
     };
-    for (const Offer& offer : catalog_.offers()) {
+    for (const Offer& offer : catalog_.offers(build_.cuda)) {
       const bool compiler_alone = carried && offer.component == Component::Nvcc;
       if ((offer.component == Component::Cuda || compiler_alone) && allows(offer.from) &&
           wanted(offer.version) && has(offer.platforms, platform_) && may_install(offer)) {
@@ -263,9 +262,9 @@ class Supplier {
   }
 
   void collect_cudnn() {
-    for (const Offer& offer : catalog_.offers()) {
-      if (offer.component == Component::Cudnn && offer.cuda.same_major(build_.cuda) &&
-          accepts_cudnn(offer.version) && has(offer.platforms, platform_) && may_install(offer)) {
+    for (const Offer& offer : catalog_.offers(build_.cuda)) {
+      if (offer.component == Component::Cudnn && accepts_cudnn(offer.version) &&
+          has(offer.platforms, platform_) && may_install(offer)) {
         if (const CudnnRelease* release = catalog_.cudnn(offer.version, offer.cuda)) {
           cudnn_.push_back({&offer, release});
         }

@@ -26,7 +26,7 @@ using Teams = std::vector<std::vector<std::vector<const Candidate*>>>;
 
 /// A patch release is a smaller step than any other.
 std::vector<Release> by_distance(const Question& question) {
-  const std::vector<Version> all = releases_of(question.catalog, question.framework);
+  const std::vector<Version>& all = question.catalog.releases(question.framework);
   const Range& wanted = question.request.versions;
   std::vector<size_t> places;
   size_t anchor = 0;

@@ -23,6 +23,10 @@ bool is_folder(const Path& path);
 
 /// The path with links resolved as far as it exists, to tell whether two names mean one file.
 Path real_path(const Path& path);
+/// The same for a folder, which may be empty for the current one. It never ends in a separator.
+inline Path real_folder(const Path& folder) {
+  return real_path(Path(".") / folder / "x").parent_path();
+}
 
 enum class FileMode { Plain, Executable };
 

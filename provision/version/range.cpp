@@ -11,7 +11,9 @@ std::optional<Range> Range::parse(std::string_view text, Dialect dialect) {
   if (trim(text).empty()) {
     return range;
   }
-  for (const std::string_view clause : split(text, ',')) {
+  const auto clauses = split(text, ',');
+  range.clauses_.reserve(clauses.size());
+  for (const std::string_view clause : clauses) {
     if (!range.add_clause(trim(clause), dialect)) {
       return std::nullopt;
     }
@@ -21,7 +23,7 @@ std::optional<Range> Range::parse(std::string_view text, Dialect dialect) {
 
 Range Range::of(std::string_view text) {
   if (auto range = parse(text)) {
-    return *range;
+    return std::move(*range);
   }
   throw std::invalid_argument(in_quotes(text) + " is not a version range");
 }

@@ -27,7 +27,7 @@ std::optional<Version> Version::parse(std::string_view text) {
 
 Version Version::of(std::string_view text) {
   if (auto version = parse(text)) {
-    return *version;
+    return std::move(*version);
   }
   throw std::invalid_argument(in_quotes(text) + " is not a version");
 }

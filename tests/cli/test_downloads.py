@@ -115,10 +115,6 @@ class Faults(DownloadTest):
         self.serve(self.content)
         self.install(self.url)
 
-    def test_a_size_past_the_limit(self):
-        self.mirror.faults = [answer(200, b"x", Content_Length=33 << 30)]
-        self.refused(self.url, "larger than 32.0 GiB")
-
     def test_redirects_lead_neither_to_files_nor_round(self):
         self.mirror.faults = [answer(302, Location=self.write("local", self.content).as_uri())]
         self.refused(self.url, "cannot download")

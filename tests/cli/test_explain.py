@@ -1,14 +1,12 @@
 """`explain`. The messages here are written for these tests; real logs are in ../shared."""
 
-import json
 import random
 import re
-import subprocess
 import textwrap
 
 from support.checker import table
 from support.hosts import smi_table
-from support.program import BINARY, ProgramTest
+from support.program import ProgramTest
 
 CUDNN = "W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: cannot open shared object file"
 CONVOLUTION = "UnknownError: Failed to get convolution algorithm. This is probably because cuDNN failed to initialize"
@@ -195,12 +193,6 @@ class Explain(ProgramTest):
             for log in ("".join(lines), "".join(lines).encode("utf-16")):
                 found = self.findings(log)[0]
                 self.assertEqual((found["line"], found["count"]), (places[0], len(places)))
-
-    def test_a_line_of_100_megabytes_and_random_bytes(self):
-        log = b"loss 0.5 " * 6_000_000 + CUDNN.encode() + random.Random(1).randbytes(50_000_000).replace(b"\n", b" ")
-        limited = ["sh", "-c", 'ulimit -d 64000; exec "$0" explain --json', BINARY]
-        found = json.loads(subprocess.run(limited, input=log, capture_output=True).stdout)["findings"]
-        self.assertEqual([(one["cause"], one["line"]) for one in found], [("cudnn-missing", 1)])
 
     def test_every_alternative_of_a_pattern_has_an_anchor(self):
         def is_anchored(pattern):

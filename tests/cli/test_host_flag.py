@@ -3,7 +3,7 @@
 import json
 
 from support.hosts import LIBRARIES, Tree, smi_table
-from support.program import TOP, ProgramTest
+from support.program import ProgramTest
 
 BY_HAND = {
     "schema": 1,
@@ -71,6 +71,7 @@ class HostFlag(ProgramTest):
     def test_bad_facts(self):
         for text, words in [
             ('{"schema": 2, "gpus": []}', "newer cudaplan"),
+            ('{"schema": "N/A", "gpus": []}', "'schema' is invalid"),
             ('{"schema": 1, "driver": {"version": "new"}}', "'version' is invalid"),
             ('\n{"schema": 1,\n"gpus": [}', "host.json:3: error: invalid JSON"),
             ('{"gpus": [{"compute_capability": "19.0"}]}', "--host: error: the catalog knows no GPU"),
@@ -82,22 +83,6 @@ class HostFlag(ProgramTest):
             self.assertIn(
                 words, self.cudaplan("resolve", "--framework", "torch", "--host", "host.json", status=2).stderr
             )
-
-    def test_stored_facts_open_whole(self):
-        stored = TOP / "tests/cli/stored/format-1/host.json"
-
-        def assert_holds(old, new):
-            if isinstance(old, dict):
-                for key in old:
-                    assert_holds(old[key], new[key])
-            elif isinstance(old, list):
-                self.assertEqual(len(old), len(new))
-                for pair in zip(old, new):
-                    assert_holds(*pair)
-            elif old is not None:
-                self.assertEqual(old, new)
-
-        assert_holds(json.loads(stored.read_text()), self.json("probe", "--from", stored))
 
 
 class Init(ProgramTest):

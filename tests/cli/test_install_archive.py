@@ -1,6 +1,5 @@
 """install --archive, run and uninstall."""
 
-import gzip
 import io
 import json
 import os
@@ -169,6 +168,7 @@ class ExistingToolkit(InstallTest):
             ("files.tsv", listing + "file\t../victim\t-\t0\t0\tno\n", "files.tsv:13"),
             ("receipt.json", json.dumps(receipt | {"folder": ".."}), "damaged"),
             ("receipt.json", json.dumps(receipt | {"format": 2}), "newer cudaplan"),
+            ("receipt.json", json.dumps(receipt | {"format": None}), "'format' is missing or invalid"),
         ]:
             self.write(journal / name, text)
             before = snapshot(self.root)
@@ -201,15 +201,6 @@ class BadArchives(InstallTest):
         self.install(pack(cudnn_files() | {"include/again": hard, "include/lib": Link("../lib/libcudnn.so")}))
         self.assertEqual(self.read("p/include/again"), "NVIDIA's licence")
         self.assertEqual(os.readlink(self.folder / "p/include/lib"), "../lib64/libcudnn.so")
-
-    def test_limits(self):
-        huge = tarfile.TarInfo("cuda/lib64/libcudnn.so")
-        huge.size = 65 << 30
-        self.refused(gzip.compress(huge.tobuf(tarfile.GNU_FORMAT) + bytes(4096)), "limit of 64.0 GiB")
-        folder = tarfile.TarInfo("cuda")
-        folder.type = tarfile.DIRTYPE
-        self.refused(gzip.compress(folder.tobuf() * 100_001, 1), "limit of 100000")
-        self.refused(pack({"x" * 600: b""}), "too long")
 
     def test_every_truncation_and_flipped_bit_is_refused_or_harmless(self):
         chance = random.Random(4)

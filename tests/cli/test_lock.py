@@ -118,6 +118,21 @@ class Locks(ProgramTest):
             self.cudaplan("lock", "--offline", status=2)
             self.assertEqual(self.read("cudaplan.lock"), text)
 
+    def test_no_reason_says_that_the_user_pinned_what_cudaplan_did(self):
+        text = self.generated("dockerfile", "framework: tensorflow==2.10\ntarget: {os: windows}\n")
+        self.assertRegex(text, r"TensorFlow 2.10.1 +as in the stack for windows.*\n#   Python 3.10 +as in the stack")
+        self.cudaplan("lock", "--offline")
+        for python, why in (("auto", "kept from the lock"), ("3.9", "you pinned it")):
+            self.write("cudaplan.yaml", f"framework: tensorflow==2.10\npython: {python}\n")
+            reasons = self.json("lock", "--offline")["reasons"]
+            self.assertRegex(reasons[0]["text"] + reasons[1]["text"], f"^kept from the lock.*{why}, and")
+
+    def test_a_format_that_another_tool_wrote_with_a_point(self):
+        self.write("cudaplan.yaml", "framework: torch\n")
+        self.cudaplan("lock", "--offline")
+        self.write("cudaplan.lock", json.dumps(json.loads(self.read("cudaplan.lock")) | {"format": 1.0}))
+        self.cudaplan("lock", "--check")
+
     def test_a_lock_of_format_1_stays_fresh_and_usable(self):
         shutil.copytree(TOP / "tests/cli/stored/format-1", self.folder, dirs_exist_ok=True)
         self.cudaplan("lock", "--check")

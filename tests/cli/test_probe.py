@@ -180,7 +180,9 @@ class Pasted(ProgramTest):
             len(self.pasted("".join(NVCC.replace("11.6,", f"{i}.6,") for i in range(70_000)))["toolkits"]), 1024
         )
         for entries in ([{}] * 900_000, {f"k{i}": 1 for i in range(250_000)}):
-            self.assertIn("too long", self.pasted(json.dumps({"features": entries}))["engines"][0]["file"]["fault"])
+            self.assertIn(
+                "more than 10000 entries", self.pasted(json.dumps({"features": entries}))["engines"][0]["file"]["fault"]
+            )
 
     def test_damaged_text_never_crashes_or_invents_a_version(self):
         chance = random.Random(int(os.environ.get("SEED", "3")))

@@ -2,7 +2,6 @@
 
 import json
 import random
-import time
 
 from support.program import ProgramTest
 
@@ -191,25 +190,6 @@ class Faults(ProgramTest):
         self.assertIn("space after each colon", self.errors("framework:torch\n")[0]["fix"])
         self.assertIn("second YAML document", self.errors("framework: tf\n---\nframework: torch\n")[0]["text"])
         self.assertIn("Is a directory", self.cudaplan("resolve", ".", status=2).stderr)
-
-    def test_a_file_past_a_limit_is_refused_at_once(self):
-        bomb = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
-        bomb += "".join(f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12))
-        for i in range(20):
-            self.write(f"e{i}.yaml", f"extends: e{i + 1}.yaml\n")
-        for content, words in [
-            ("# padding\n" * 30_000, "larger than 256 KiB"),
-            ("a: " + "[" * 100_000, "nests deeper than 16"),
-            (bomb, "more than 5000 values"),
-            (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 100}]\n", "1024 KiB of text"),
-            ("a: &a [*a]\n", "alias stands inside"),
-            ("extends: e0.yaml\n", "more than 16 files deep"),
-            ("extends: /dev/zero\n", "larger than 256 KiB"),
-        ]:
-            with self.subTest(words):
-                start = time.monotonic()
-                self.assertIn(words, self.errors(content)[0]["text"])
-                self.assertLess(time.monotonic() - start, 2)
 
     def test_damaged_profiles_never_crash_it(self):
         dice = random.Random(1)

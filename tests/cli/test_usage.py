@@ -68,6 +68,7 @@ class Usage(ProgramTest):
             (["resolve", "--framework", "torch", "--gpu", "--os"], "--gpu"),
             (["resolve", "--framework", "torch", "--os", "rhel8", "--os", "windows"], "twice"),
             (["resolve", "a.yaml", "--gpu", "RTX", "3060"], "in quotes"),
+            (["catalog", "show", "tensorflw"], "did you mean 'tensorflow'"),
             (["generate"], "dockerfile"),
             (["generate", "dockerfil"], "did you mean 'dockerfile'"),
         ]:

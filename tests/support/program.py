@@ -53,6 +53,7 @@ class ProgramTest(unittest.TestCase):
             text=True,
             timeout=60,
         )
+        self.assertIn(done.returncode, range(5) if arguments[:1] != ("run",) else range(256), done.stderr)
         if status is not None:
             self.assertEqual(done.returncode, status, f"{arguments}\n{done.stdout}{done.stderr}")
         return done

@@ -42,12 +42,15 @@ TEST(Encoding, Utf16WithSurrogatesAndBrokenText) {
 TEST(Json, KeepsOrderAndLimitsDepth) {
   EXPECT_EQ(to_compact_json(parse_json(R"({"z": 1, "a": [true, null]})", "f")), R"({"z":1,"a":[true,null]})");
   EXPECT_TRUE(faults_of([] { parse_json("{\n\n,}", "f"); }).starts_with("f:3: invalid JSON"));
-  EXPECT_TRUE(contains(faults_of([] { parse_json(std::string(100'000, '['), "f"); }), "nests too deeply"));
+  EXPECT_TRUE(contains(faults_of([] { parse_json(std::string(100'000, '['), "f"); }), "deeper than 32"));
 }
 
 TEST(Table, NamesTheRowOfAFault) {
   EXPECT_EQ(faults_of([] { read_table("# c\na\tb\n1\t2\n3\n", "t", [](const Row& /*row*/) {}); }),
             "t:4: 1 cells under 2 columns (correct the row)");
+  const auto read_last = [](const Row& row) { EXPECT_EQ(row.cell("e"), "5"); };
+  EXPECT_EQ(faults_of([&] { read_table("a\tb\tc\td\te\n1\t2\t3\t4\t5\n1\t2\t3\t4\t\t5", "t", read_last); }),
+            "t:3: 6 cells under 5 columns (correct the row)");
 }
 
 TEST(Template, EscapesNothingAndRefusesAMissingValue) {
