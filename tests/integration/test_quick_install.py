@@ -10,7 +10,8 @@ class Bundles(StandInTorchTest):
     def test_a_bundle_is_checked_and_needs_no_network(self):
         self.use(["torchvision"])
         made = json.loads(self.with_cudaplan("cudaplan bundle --os centos7 -o whole --json 2>/dev/null"))
-        self.assertEqual((made["glibc"], made["notes"]), ("2.17", []))
+        self.assertEqual((made["file"], made["glibc"], made["notes"]), ("whole", "2.17", []))
+        self.assertIn("PyTorch 2.5.1", made["what"])
         (self.folder / "cudaplan.yaml").unlink()
         with open(shutil.copy(self.folder / "whole", self.folder / "flipped"), "r+b") as file:
             file.seek(made["size"] // 2)

@@ -1,11 +1,12 @@
 """Generated files in the programs that read them, where that takes seconds: Lmod, Tcl, Kubernetes' schema, Ansible's parser."""
 
+import functools
 import json
 import sys
 
 from integration.builds import AWKWARD
 from support import engine
-from support.program import ProgramTest
+from support.program import TOP, ProgramTest
 
 LMOD = "/usr/share/lmod/lmod/init/bash"
 SWAP = """
@@ -59,11 +60,33 @@ class Modules(ProgramTest):
         self.swap("")
 
 
+@functools.cache
+def validators():
+    folder = engine.workspace() / "validators"
+    engine.run(sys.executable, "-m", "venv", folder)
+    engine.run(folder / "bin/pip", "install", "kubernetes-validate", "check-jsonschema")
+    return folder / "bin"
+
+
 class Parsers(ProgramTest):
+    def test_the_profile_schema_agrees_with_the_parser(self):
+        schema = self.write("schema.json", self.cudaplan("completion", "schema").stdout)
+        check = [validators() / "check-jsonschema", "--default-filetype=yaml", "--output-format=json"]
+        engine.run(*check, "--check-metaschema", schema)
+        good = [*TOP.glob("profiles/*.yaml"), *TOP.glob("tests/cli/stored/**/cudaplan.yaml")]
+        good += [TOP / "tests/fuzz/inputs/profile/every-key", self.folder / "first.yaml"]
+        self.cudaplan("init", "--os", "linux", "-o", "first.yaml")
+        engine.run(*check, "--schemafile", schema, *good)
+        faults = ["pyton: 3.10", "nvcc: maybe", "cuda_source: pypi", "target: {gpu: T4}", "target: linux", "env: [A]"]
+        faults += ["env: {1A: x}", "image: {workdir: here}", "packages: {pip: {a: b}}", "frameworks: [jax]"]
+        bad = [str(self.write(f"bad-{i}.yaml", f"framework: torch\n{fault}\n")) for i, fault in enumerate(faults)]
+        found = json.loads(engine.run(*check, "--schemafile", schema, *bad, check=False).stdout)
+        self.assertEqual({error["filename"] for error in found["errors"]}, set(bad))
+        for path in bad:
+            self.cudaplan("resolve", path, status=2)
+
     def test_jobs_fit_kubernetes_schema(self):
-        engine.run(sys.executable, "-m", "venv", self.folder / "venv")
-        engine.run(self.folder / "venv/bin/pip", "install", "kubernetes-validate")
-        check = [self.folder / "venv/bin/kubernetes-validate", "--strict", self.folder / "job.yaml"]
+        check = [validators() / "kubernetes-validate", "--strict", self.folder / "job.yaml"]
         for profile in (
             "framework: torch\nname: '1.0_x'\nimage: {command: a b}",
             "framework: tf\ncuda: none",

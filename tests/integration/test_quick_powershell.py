@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import os
 import subprocess
-import tempfile
-from pathlib import Path
 
+from support.engine import conda_environment
 from support.hosts import write_tool
-from support.program import TOP, ProgramTest
+from support.program import BINARY, TOP, ProgramTest
 
 PROFILES = sorted(TOP.glob("profiles/windows-*.yaml"))
 WINDOWS_ONLY = """
@@ -22,12 +20,7 @@ function Get-CimInstance { if ($env:CARD) { @{ Name = 'card'; HardwareID = "PCI\
 class PowerShell(ProgramTest):
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory()
-        cls.addClassCleanup(folder.cleanup)
-        prefix = Path(folder.name) / "env"
-        command = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", "powershell"]
-        subprocess.run(command, env=os.environ | {"MAMBA_REGISTER_ENVS": "false"}, check=True)
-        cls.pwsh = [prefix / "bin/pwsh", "-NoProfile", "-NonInteractive"]
+        cls.pwsh = [conda_environment("powershell", "powershell") / "bin/pwsh", "-NoProfile", "-NonInteractive"]
 
     def run_pwsh(self, *words, **variables):
         home = {name: str(self.folder) for name in ("HOME", "SystemRoot", "ProgramFiles", "LOCALAPPDATA")}
@@ -38,6 +31,17 @@ class PowerShell(ProgramTest):
         }
         variables |= home | quiet | {"PATH": f"{self.folder}/bin:/usr/bin:/bin"}
         return subprocess.run([*self.pwsh, *words], cwd=self.folder, env=variables, capture_output=True, text=True)
+
+    def test_completion(self):
+        (self.folder / "bin").mkdir()
+        (self.folder / "bin/cudaplan").symlink_to(BINARY)
+        lines = ["res", "generate docker", "resolve --cuda-", "resolve --arch ", "resolve $(ni ran) --gpu rtx-3060-t"]
+        script = "cudaplan completion powershell | Out-String | Invoke-Expression\n"
+        for line in (f"cudaplan {line}" for line in lines):
+            script += f"(TabExpansion2 '{line}' {len(line)}).CompletionMatches.CompletionText -join ' '\n"
+        done = self.run_pwsh("-File", self.write("run.ps1", script))
+        offers = ["resolve", "dockerfile", "--cuda-source", "x86_64 aarch64", "RTX-3060-Ti"]
+        self.assertEqual((done.stdout.splitlines(), done.stderr, (self.folder / "ran").exists()), (offers, "", False))
 
     def what_if(self, status, gpus="", flags="", instead="", **variables):
         """`gpus` are nvidia-smi's lines. Without a capability, it is of a driver that does not know that field."""

@@ -7,7 +7,6 @@ import atexit
 import functools
 import json
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -47,20 +46,9 @@ def workspace():
     return folder
 
 
-@functools.cache
 def program():
-    """Docker's options that put cudaplan, and the libraries that a bare Debian lacks, in a container."""
-    folder = workspace() / "program"
-    folder.mkdir()
-    for path in re.findall(r"=> (/\S+)", run("ldd", BINARY).stdout):
-        if not re.search(r"/lib(c|m|gcc_s|stdc\+\+)\.so", path):
-            shutil.copy(path, folder)
-    shutil.copy(BINARY, folder / "cudaplan")
-    (folder / "start").write_text(
-        '#!/bin/sh\nexec /lib64/ld-linux-x86-64.so.2 --library-path /program /program/cudaplan "$@"\n'
-    )
-    (folder / "start").chmod(0o755)
-    return [f"--volume={folder}:/program:ro", f"--volume={folder}/start:/usr/local/bin/cudaplan:ro"]
+    """Docker's options that put the portable cudaplan in a container."""
+    return [f"--volume={BINARY}:/usr/local/bin/cudaplan:ro"]
 
 
 def conda_environment(name, *packages):
