@@ -12,6 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(CUDAPLAN_PORTABLE "Link everything statically; packaging/portable provides the libraries" OFF)
+option(CUDAPLAN_SANITIZE "Build with ASan, UBSan and the standard library's assertions" "$ENV{CUDAPLAN_SANITIZE}")
 
 if(MSVC)
   add_compile_options(/utf-8 /bigobj /permissive-)
@@ -21,6 +22,13 @@ else()
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
   string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+endif()
+
+# UBSan only traps, and ASan then prints the place. With its messages, and as a PIE, each start takes five times as long.
+if(CUDAPLAN_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE -Og)
+  add_compile_options(-g1 -fno-pie -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fsanitize-undefined-trap-on-error)
+  add_link_options(-no-pie -fsanitize=address -static-libasan)
 endif()
 
 # Most compile time goes into headers, so with CMAKE_UNITY_BUILD each folder is compiled as one file.

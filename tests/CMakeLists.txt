@@ -13,6 +13,10 @@ if(NOT MSVC)
 endif()
 gtest_discover_tests(unit_tests)
 
+if(CUDAPLAN_SANITIZE)
+  target_sources(cudaplan PRIVATE sanitizers.cpp)
+endif()
+
 # With clang and -fsanitize=fuzzer-no-link, which fuzz/run.py passes.
 add_executable(fuzz EXCLUDE_FROM_ALL fuzz/main.cpp fuzz/targets.cpp)
 target_include_directories(fuzz PRIVATE unit)
@@ -20,6 +24,9 @@ target_link_libraries(fuzz PRIVATE provision -fsanitize=fuzzer)
 
 # Each file of cli/ runs the built program, and needs no network.
 file(GLOB suites CONFIGURE_DEPENDS cli/test_*.py)
+if(CUDAPLAN_SANITIZE) # ASan cannot start under a cap on memory, so .ci/run gives that suite the portable build.
+  list(FILTER suites EXCLUDE REGEX test_limits)
+endif()
 foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B -m unittest cli.${name}
