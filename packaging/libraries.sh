@@ -42,6 +42,8 @@ library() (
   dpkg-source --no-check --extract ./*.dsc tree
   # Debian leaves out the files that RE2 generates.
   [[ $1 != re2 ]] || make -C tree REBUILD_TABLES=1 re2/{perl_groups,unicode_casefold,unicode_groups}.cc
+  # Names in archives are UTF-8, whatever locales the host has.
+  [[ $1 != libarchive ]] || sed -i 's/return nl_langinfo(CODESET)/return "UTF-8"/' tree/libarchive/archive_string.c
   static_cmake -S tree -B build -DCMAKE_C_FLAGS_RELEASE=-O2 -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' "${@:2}"
   cmake --build build --parallel "$(nproc)"
   cmake --install build

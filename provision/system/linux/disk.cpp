@@ -40,7 +40,9 @@ void require_unused(const Path& /*file*/) {}
 
 void prepare_to_install() {
   ::umask(022);
+#ifndef CUDAPLAN_PORTABLE  // Its libarchive needs no locale, and the host's are another C library's.
   std::setlocale(LC_CTYPE, "C.UTF-8");
+#endif
   std::signal(SIGXFSZ, [](int /*signal*/) {});
 }
 
