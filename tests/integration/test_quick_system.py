@@ -3,6 +3,18 @@
 import json
 
 from integration.systems import DAEMON, SETTINGS, V100, AptTest, DnfTest
+from support.program import TOP
+
+AS_THE_RECEIPT_SAYS = r"""set -e; state=/var/lib/cudaplan; install -D system-receipt $state/receipt
+while read -r kind what; do
+  case $kind in
+    file) install -D /dev/null "$what" ;;
+    replaced) echo "# earlier" | install -D /dev/stdin "$state/replaced$what"; install -D /dev/null "$what" ;;
+    hold) apt-mark hold "$what" ;;
+    package) printf 'Package: %s\nVersion: 1\nArchitecture: all\n' "$what" | install -D /dev/stdin /tmp/p/DEBIAN/control
+      dpkg-deb --build /tmp/p; dpkg --install /tmp/p.deb ;;
+  esac
+done <system-receipt"""
 
 
 class Apt(AptTest):
@@ -37,6 +49,22 @@ class Apt(AptTest):
         self.sh("cudaplan uninstall --system --yes")
         self.assertEqual(self.sh(SETTINGS), settings)
         self.assertNotRegex(self.sh("dpkg -l | grep '^.i'; ls /var/lib"), "nvidia|cuda|cudnn|docker.io")
+
+    def test_each_releases_receipt_is_undone(self):
+        receipts = list(TOP.glob("tests/cli/stored/release-*/system-receipt"))
+        self.assertTrue(receipts)
+        for receipt in receipts:
+            self.setUp()
+            self.start()
+            self.write("system-receipt", receipt.read_text())
+            self.sh(AS_THE_RECEIPT_SAYS)
+            self.sh("cudaplan uninstall --system --yes")
+            packages = self.sh("dpkg --get-selections").split()
+            for kind, what in map(str.split, receipt.read_text().splitlines()):
+                self.assertNotIn(what, packages)
+                self.assertEqual(
+                    self.sh(f"cat {what} 2>/dev/null || echo gone"), "# earlier\n" if kind == "replaced" else "gone\n"
+                )
 
 
 class Dnf(DnfTest):
