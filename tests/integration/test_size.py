@@ -3,9 +3,11 @@
 from integration.builds import BuildTest
 from support import engine
 
-# What nvidia/cuda:12.4.1-cudnn-runtime adds to its distribution, as conda-forge packs NVIDIA's files.
-BASE_LIBRARIES = ["cuda-version=12.4", "cuda-libraries=12.4.1", "cuda-nvtx", "nccl", "cudnn=9.1"]
-NVIDIAS = ("libcu", "libnpp", "libnv", "libnccl")
+# nvidia/cuda:12.4.1-cudnn-runtime adds these to its distribution, and cuDNN 9.1.0.70 and NCCL. Those two are counted
+# as the wheels have them, and these as conda-forge packs NVIDIA's files.
+BASE_LIBRARIES = ["cuda-version=12.4", "cuda-libraries=12.4.1", "cuda-nvtx"]
+NVIDIAS = ("libcu", "libnpp", "libnv")
+IN_WHEELS = ["/opt/cudaplan", "-type", "f", "(", "-name", "libcudnn*.so*", "-o", "-name", "libnccl.so*", ")"]
 
 
 class Size(BuildTest):
@@ -18,7 +20,9 @@ class Size(BuildTest):
         )
         files = engine.conda_environment("base-libraries", *BASE_LIBRARIES).rglob("lib*.so*")
         real = {path.resolve() for path in files if path.name.startswith(NVIDIAS) and "stubs" not in path.parts}
-        usual = ours + sum(path.stat().st_size for path in real if not path.name.startswith("libcurl"))
+        sizes = [path.stat().st_size for path in real]
+        sizes += map(int, self.in_image("find", *IN_WHEELS, "-printf", "%s\n").stdout.split())
+        usual = ours + sum(sizes)
         print(f"\nours {ours / 1e9:.2f} GB, on a base of {slim / 1e9:.2f} GB; the usual one {usual / 1e9:.2f} GB")
-        print(f"{len(real)} libraries are spared, and ours is {1 - ours / usual:.0%} smaller")
+        print(f"{len(sizes)} libraries are spared, and ours is {1 - ours / usual:.0%} smaller")
         self.assertLess(ours, 0.75 * usual)
