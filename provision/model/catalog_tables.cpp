@@ -95,6 +95,9 @@ template <typename T, typename Parse>
 std::span<const T> Catalog::load(Lazy<T>& rows, const std::string& name, Parse parse) const {
   if (!rows) {
     std::vector<T> parsed;
+    if constexpr (std::is_same_v<std::invoke_result_t<Parse, const Row&>, T>) {  // It keeps every row.
+      parsed.reserve(split(built_in(name), '\n').size());
+    }
     read(name, [&](const Row& row) {
       if (std::optional<T> value = parse(row)) {
         parsed.push_back(std::move(*value));

@@ -95,6 +95,7 @@ class Supplier {
     }
     collect_cudnn();
     std::vector<Option> options;
+    options.reserve(candidates.size());
     for (Option& option : candidates) {
       if (add_cudnn(option)) {
         options.push_back(std::move(option));
