@@ -26,7 +26,7 @@ download() {
   fi
   rm -rf "$out/source"
   mkdir -p "$out/source"
-  cd "$out/source"
+  cd "$out/source" || exit
   source_apt source --only-source --download-only "$1"
 }
 

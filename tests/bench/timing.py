@@ -6,6 +6,9 @@ import subprocess
 import time
 from collections.abc import Container
 
+# The share of a target's ratio that passes. CI lowers it, since other work on its machine skews single runs.
+SHARE = float(os.environ.get("BENCH_SHARE", "1"))
+
 
 def seconds(command: list[str], statuses: Container[int]) -> float:
     start = time.perf_counter()
@@ -42,5 +45,5 @@ def compare(
     for label, command in commands.items():
         ratio, memory = medians[rival] / medians[label], megabytes(command)
         print(f"{label:40} {medians[label] * 1000:8.1f} ms {memory:6.1f} MB {ratio:6.2f}x")
-        met &= label == rival or (ratio >= least_ratio and memory < most_megabytes)
+        met &= label == rival or (ratio >= least_ratio * SHARE and memory < most_megabytes)
     return met

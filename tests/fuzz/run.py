@@ -40,7 +40,7 @@ def archives() -> Iterator[bytes]:
     files = {"cuda/include/cudnn_version.h": b"#define CUDNN_MAJOR 8\n", "cuda/lib64/libcudnn.so.8.1.0": b"\x7fELF"}
     for mode in ("w", "w:gz", "w:xz"):
         with io.BytesIO() as packed:
-            with tarfile.TarFile.open(fileobj=packed, mode=mode) as tar:  # type: ignore[call-overload]
+            with tarfile.TarFile.open(fileobj=packed, mode=mode) as tar:
                 for name, content in files.items():
                     entry = tarfile.TarInfo(name)
                     entry.size = len(content)

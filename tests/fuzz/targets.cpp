@@ -182,7 +182,8 @@ Tables short_tables() {
   for (const auto& [name, text] : built_in_tables()) {
     std::vector<std::string_view> lines = split(text, '\n');
     std::erase_if(lines, [](std::string_view line) { return line.empty() || line.starts_with('#'); });
-    tables[name] = name == "sources.tsv" ? text : std::string(lines.front()) + "\n" + std::string(lines.back());
+    tables[name] =
+        name == "sources.tsv" ? text : std::string(lines.front()) + "\n" + std::string(lines.back());
   }
   return tables;
 }
