@@ -90,7 +90,7 @@ def main() -> int:
             groups.setdefault(group_of(source), []).append(source)
     largest_first = sorted(groups.values(), key=len, reverse=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda sources: check(sources, commands.get(sources[0], portable)), largest_first))
+        results = list(pool.map(lambda sources: check(sources, commands.get(sources[-1], portable)), largest_first))
     print(f"clang-tidy: {sum(map(len, largest_first))} files, findings in {results.count(False)} groups")
     return 0 if results and all(results) else 1
 

@@ -53,6 +53,9 @@ add_custom_command(
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/system/${other_platform}/[^/]*$")
+if(NOT CUDAPLAN_PORTABLE)
+  list(FILTER sources EXCLUDE REGEX "/arena.cpp$")
+endif()
 add_library(provision STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/resources.cpp)
 join_by_folder(provision ${sources})
 set_source_files_properties(system/linux/arena.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,8 +2,6 @@
 // piece is reused. Half of it covers a usual resolve, whose time otherwise goes a fifth into malloc and page
 // faults.
 
-#ifdef CUDAPLAN_PORTABLE
-
 #include <sys/mman.h>
 
 #include <array>
@@ -59,5 +57,3 @@ void operator delete(void* memory, size_t size) noexcept {
   }
   operator delete(memory);
 }
-
-#endif
