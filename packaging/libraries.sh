@@ -45,8 +45,14 @@ library() (
   # Names in archives are UTF-8, whatever locales the host has.
   [[ $1 != libarchive ]] || sed -i 's/return nl_langinfo(CODESET)/return "UTF-8"/' tree/libarchive/archive_string.c
   static_cmake -S tree -B build -DCMAKE_C_FLAGS_RELEASE=-O2 -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' "${@:2}"
-  cmake --build build --parallel "$(nproc)"
-  cmake --install build
+  if [[ $1 == libarchive ]]; then # Its own install needs a shared library too, which doubles the time.
+    cmake --build build --parallel "$(nproc)" --target archive_static
+    cp build/libarchive/libarchive*.a "$prefix/lib/"
+    cp tree/libarchive/archive{,_entry}.h "$prefix/include/"
+  else
+    cmake --build build --parallel "$(nproc)"
+    cmake --install build
+  fi
   cp tree/debian/copyright "$prefix/licences/$1"
 )
 
