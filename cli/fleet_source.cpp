@@ -130,7 +130,7 @@ class FleetReader {
     }
     for (const LabGroup& group : source_.groups) {
       for (const std::string& name : group.hosts) {
-        if (!is_host_pattern(name) && !fleet_.hosts.contains(name)) {
+        if (!fleet_.hosts.contains(name)) {
           add({name, {}, {.fault = "the lab file names it, and its facts were not gathered"}});
         }
       }
@@ -169,7 +169,7 @@ FleetSource named_fleet(const Arguments& arguments) {
   if (arguments.has("lab")) {
     return {.groups = read_lab(arguments.value("lab")), .has_lab = true};
   }
-  return {.groups = {{"all", {}, profiles_in(arguments.value("profiles"))}}};
+  return {.groups = {{"all", profiles_in(arguments.value("profiles"))}}};
 }
 
 Path usual_hosts_folder(const Path& lab_or_profile) {

@@ -20,10 +20,19 @@ Path lab_profile(const Node& node, const Path& lab) {
   return path;
 }
 
+void add_host(LabGroup& group, const std::string& entry) {
+  if (entry.find_first_of("*?") == std::string::npos) {
+    group.hosts.insert(entry);
+  } else {
+    group.patterns.push_back(
+        "^" + replace_all(replace_all(literal_pattern(entry), R"(\*)", ".*"), R"(\?)", ".") + "$");
+  }
+}
+
 LabGroup read_group(const Node& entry, const FieldReader& fields, const Path& lab) {
   LabGroup group{entry.key};
   bool has_profiles = false;
-  const auto host = [&](const Node& item) { group.hosts.push_back(FieldReader::line(item)); };
+  const auto host = [&](const Node& item) { add_host(group, FieldReader::line(item)); };
   const auto profile = [&](const Node& item) { group.profiles.push_back(lab_profile(item, lab)); };
   fields.map(entry, {{"hosts", [&](const Node& list) { fields.each(list, host); }},
                      {"profiles", [&](const Node& list) {
@@ -39,20 +48,10 @@ LabGroup read_group(const Node& entry, const FieldReader& fields, const Path& la
 
 }  // namespace
 
-bool is_host_pattern(std::string_view text) {
-  return text.find_first_of("*?") != std::string_view::npos;
-}
-
-bool LabGroup::holds(std::string_view host, const Strings& groups) const {
-  const auto names_it = [&](const std::string& entry) {
-    if (!is_host_pattern(entry)) {
-      return entry == host;
-    }
-    return matches("^" + replace_all(replace_all(literal_pattern(entry), R"(\*)", ".*"), R"(\?)", ".") + "$",
-                   host);
-  };
-  return has(groups, name) || (name == "all" && hosts.empty()) ||
-         std::any_of(hosts.begin(), hosts.end(), names_it);
+bool LabGroup::holds(const std::string& host, const Strings& groups) const {
+  return has(groups, name) || (name == "all" && hosts.empty() && patterns.empty()) || hosts.contains(host) ||
+         std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& one) { return matches(one, host); });
 }
 
 std::vector<LabGroup> read_lab(const Path& path) {
