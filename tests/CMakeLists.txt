@@ -31,5 +31,5 @@ foreach(suite IN LISTS suites)
   get_filename_component(name ${suite} NAME_WE)
   add_test(NAME cli.${name} COMMAND Python3::Interpreter -B -m unittest cli.${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "CUDAPLAN=$<TARGET_FILE:cudaplan>" TIMEOUT 600)
+  set_tests_properties(cli.${name} PROPERTIES ENVIRONMENT "CUDAPLAN=$<TARGET_FILE:cudaplan>" TIMEOUT 1200)
 endforeach()

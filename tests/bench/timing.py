@@ -6,8 +6,8 @@ import subprocess
 import time
 from collections.abc import Container
 
-# The share of a target's ratio that passes. CI lowers it, since other work on its machine skews single runs.
-SHARE = float(os.environ.get("BENCH_SHARE", "1"))
+# For CI, whose machine may be busy: a third of the runs, and 70% of a target's ratio passes.
+QUICK = "BENCH_QUICK" in os.environ
 
 
 def seconds(command: list[str], statuses: Container[int]) -> float:
@@ -34,6 +34,8 @@ def compare(
     rounds: int = 30,
 ) -> bool:
     """Prints the median of interleaved runs. True when each of ours meets both targets."""
+    if QUICK:
+        rounds, least_ratio = max(1, rounds // 3), least_ratio * 0.7
     commands = {rival: theirs, **ours}
     samples: dict[str, list[float]] = {label: [] for label in commands}
     for _ in range(rounds + 1):
@@ -45,5 +47,5 @@ def compare(
     for label, command in commands.items():
         ratio, memory = medians[rival] / medians[label], megabytes(command)
         print(f"{label:40} {medians[label] * 1000:8.1f} ms {memory:6.1f} MB {ratio:6.2f}x")
-        met &= label == rival or (ratio >= least_ratio * SHARE and memory < most_megabytes)
+        met &= label == rival or (ratio >= least_ratio and memory < most_megabytes)
     return met

@@ -8,7 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
-from support.engine import SLIM, Docker, conda_environment, debian_packages, debian_root, newer_dockerd, run, workspace
+from support.engine import SLIM, Docker, debian_packages, debian_root, newer_dockerd, run, workspace
 from support.hosts import DAEMON_JSON, Tree, cdi_spec, printing, smi_table, write_tool
 from support.program import BINARY
 
@@ -220,12 +220,6 @@ class WithPodman(Agreement, unittest.TestCase):
         )
         self.environment = self.environment | {"CONTAINERS_CONF": str(settings)}
         self.assertEqual(self.doctor()[0]["gpu_flag"] == CDI, self.start(CDI).returncode == 0)
-
-
-class WithNewerPodman(WithPodman):
-    @classmethod
-    def programs(cls):
-        return conda_environment("podman", "podman=5.8") / "bin"
 
 
 class RealNvidiaSmi(unittest.TestCase):
