@@ -48,7 +48,8 @@ def check(sources: list[Path], command: str) -> bool:
         index = bisect.bisect_left(starts, int(match[1])) - 1
         return f"{sources[index].relative_to(TOP)}:{int(match[1]) - starts[index]}"
 
-    flags = [flag for flag in shlex.split(command)[1:-4] if not flag.startswith("-W")]  # Warnings are the build's job.
+    # Warnings and sanitizers are the build's job.
+    flags = [flag for flag in shlex.split(command)[1:-4] if not flag.startswith(("-W", "-fsanitize", "-D_GLIBCXX"))]
     flags += windows_flags() if group_of(sources[0]) == "windows" else []
     # A fifteenth of the analyzer's usual budget for a function, to keep CI inside its time.
     flags += ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=15000"]

@@ -143,7 +143,7 @@ class Locks(ProgramTest):
 
 
 class PinnedLocks(ProgramTest):
-    """tests/integration/test_quick_lock.py has the real registries."""
+    """tests/integration/test_long_lock.py has the real registries."""
 
     def setUp(self):
         super().setUp()

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 
-from integration.systems import NVSWITCH, RTX_5090, SETTINGS, AptTest, DnfTest
+from integration.systems import NVSWITCH, RTX_5090, SETTINGS, V100, AptTest, DnfTest
 from support import repositories
 from support.archives import cudnn_files, pack, sha256
 
@@ -88,6 +88,25 @@ class Apt(AptTest):
 
 
 class Dnf(DnfTest):
+    def test_a_bare_server_twice_and_back(self):
+        self.start(9, V100)
+        self.generate("all --os rocky9 --gpu V100")
+        settings = self.sh(SETTINGS)
+        self.sh("./install-system.sh --yes", 4)
+        self.sh("echo 580.178.04 >/run/loaded")
+        self.assertRegex(self.sh("./install-system.sh --yes"), r"The plan:\n  1. Write the CDI spec.*\n.*step 1")
+        self.assertIn("Nothing has to change", self.unchanged("./install-system.sh --yes"))
+        self.assertIn("580.178.04", self.sh("cat /etc/cdi/nvidia.yaml"))
+        self.assertIn("stream=580-dkms", self.sh("cat /etc/dnf/modules.d/nvidia-driver.module"))
+        packages = self.sh("rpm -qa | sort")
+        self.assertRegex(
+            packages, "(?s)cuda-drivers-580.178.04.*cuda-toolkit-12-9.*libcudnn9-headers-cuda-12-9.10.2.21.*podman"
+        )
+        self.assertEqual(self.sh("dnf -qy upgrade >/dev/null; rpm -qa | sort"), packages)
+        self.sh("./install-system.sh --undo --yes")
+        self.assertEqual(self.sh(SETTINGS), settings)
+        self.assertNotRegex(self.sh("rpm -qa; cat /etc/dnf/plugins/versionlock.list"), "nvidia|cuda|podman")
+
     def test_without_module_streams_a_lock_holds_the_branch(self):
         self.start(10, RTX_5090)
         self.sh("cudaplan install --system driver,engine --engine docker --yes", 4)

@@ -2,7 +2,7 @@
 
 import json
 
-from integration.systems import DAEMON, SETTINGS, V100, AptTest, DnfTest
+from integration.systems import DAEMON, SETTINGS, V100, AptTest
 from support.program import TOP
 
 AS_THE_RECEIPT_SAYS = r"""set -e; state=/var/lib/cudaplan; install -D system-receipt $state/receipt
@@ -65,24 +65,3 @@ class Apt(AptTest):
                 self.assertEqual(
                     self.sh(f"cat {what} 2>/dev/null || echo gone"), "# earlier\n" if kind == "replaced" else "gone\n"
                 )
-
-
-class Dnf(DnfTest):
-    def test_a_bare_server_twice_and_back(self):
-        self.start(9, V100)
-        self.generate("all --os rocky9 --gpu V100")
-        settings = self.sh(SETTINGS)
-        self.sh("./install-system.sh --yes", 4)
-        self.sh("echo 580.178.04 >/run/loaded")
-        self.assertRegex(self.sh("./install-system.sh --yes"), r"The plan:\n  1. Write the CDI spec.*\n.*step 1")
-        self.assertIn("Nothing has to change", self.unchanged("./install-system.sh --yes"))
-        self.assertIn("580.178.04", self.sh("cat /etc/cdi/nvidia.yaml"))
-        self.assertIn("stream=580-dkms", self.sh("cat /etc/dnf/modules.d/nvidia-driver.module"))
-        packages = self.sh("rpm -qa | sort")
-        self.assertRegex(
-            packages, "(?s)cuda-drivers-580.178.04.*cuda-toolkit-12-9.*libcudnn9-headers-cuda-12-9.10.2.21.*podman"
-        )
-        self.assertEqual(self.sh("dnf -qy upgrade >/dev/null; rpm -qa | sort"), packages)
-        self.sh("./install-system.sh --undo --yes")
-        self.assertEqual(self.sh(SETTINGS), settings)
-        self.assertNotRegex(self.sh("rpm -qa; cat /etc/dnf/plugins/versionlock.list"), "nvidia|cuda|podman")
