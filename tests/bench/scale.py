@@ -57,8 +57,9 @@ def facts(path: Path, times: int) -> list[str]:
 
 def fleet(path: Path, times: int) -> list[str]:
     write_hosts(path, 30 * times)
-    profiles = [saved(path.with_name(f"{i}.yaml"), f"framework: {name}\n") for i, name in enumerate(FRAMEWORKS[::5])]
-    return ["fleet", "plan", f"--hosts={path}", *(f"--profiles={name}" for name in profiles)]
+    for i, name in enumerate(FRAMEWORKS[::5]):
+        saved(path.with_name(f"{i}.yaml"), f"framework: {name}\n")
+    return ["fleet", "plan", f"--hosts={path}", f"--profiles={path.parent}"]
 
 
 def log(path: Path, times: int) -> list[str]:
@@ -97,7 +98,7 @@ def main() -> int:
             os.environ["CUDAPLAN_CACHE"] = f"{folder}/cache"
             afresh = ["sh", "-c", 'rm -rf "$0/cache" "$0/prefix"; exec "$@"', folder] if write is archive else []
             usual, tenfold = ([*afresh, program, *write(Path(folder, f"input-{times}"), times)] for times in (1, 10))
-            met &= compare(label, usual, {"  ten times that": tenfold}, 1 / 12, 64, (0, 1), rounds=5)
+            met &= compare(label, usual, {"  ten times that": tenfold}, 1 / 12, 64, rounds=5)
     return 0 if met else 1
 
 
