@@ -26,6 +26,11 @@ class Program(WindowsTest):
         self.assertIn("cudaplan", self.checked(self.windows.run(self.folder / "cudaplan.exe", "--version"), 0).stdout)
         self.assertTrue((self.folder / "licences/curl").exists())
 
+    def test_the_zip_has_names_that_explorer_can_show(self):
+        with zipfile.ZipFile(EXE.parent / "cudaplan-windows-x86_64.zip") as archive:
+            tops = {name.split("/")[0] for name in archive.namelist()}
+        self.assertEqual(tops, {"cudaplan.exe", "LICENSE", "licences", "windows.md"})
+
     def test_known_cases(self):
         checker = TOP.parent / "shared/tools/check-cases"
         if not checker.exists():
