@@ -10,6 +10,7 @@ from support import engine
 from support.program import ProgramTest
 
 USER = 4321  # Neither root nor the image's own user.
+ROOM_FOR_ONE_TEST = 40 * 2**30
 AWKWARD = """it's "$(touch /workspace/ran)" `touch /workspace/ran` ${HOME} \\ <<END # {{name}} !x 꽃 \\"""
 
 # Loads each library by name, as the framework would, and then cuDNN's version.
@@ -21,15 +22,30 @@ print("cudnn", loaded[-1].cudnnGetVersion())
 """
 
 
+def user_home():
+    """The home folder of USER in every container, which holds that user's caches."""
+    home = engine.workspace() / "user-home"
+    home.mkdir(exist_ok=True)
+    home.chmod(0o777)
+    return home
+
+
 class BuildTest(ProgramTest):
     assumed = "gcc g++ cc c++"  # Spares each PyTorch stack the download of Triton's compilers.
 
     def setUp(self):
         super().setUp()
         self.docker, self.mirror = engine.docker(), engine.mirror()
-        self.addCleanup(self.docker, "image", "prune", "--force")
+        self.addCleanup(self.make_room)
         self.folder.chmod(0o777)
         shutil.copy(Path(__file__).parent / "project/train.py", self.folder)
+
+    def make_room(self):
+        """The caches spare later tests their downloads, so they stay until the disk runs short."""
+        self.docker("image", "prune", "--force")
+        if shutil.disk_usage(engine.workspace()).free < ROOM_FOR_ONE_TEST:
+            self.docker("builder", "prune", "--all", "--force")
+            shutil.rmtree(user_home())
 
     def edit_lock(self, change):
         """Lets a stand-in take the place of a download that cannot be had here."""
@@ -64,9 +80,6 @@ class BuildTest(ProgramTest):
         """As a user without root, in a container that holds only Debian's base system and curl."""
         mirrors = [f"--env={name}={url}" for name, url in self.mirror.variables().items()]
         mirrors.append(f"--env=CUDAPLAN_ASSUME_INSTALLED={self.assumed}")
-        cache = engine.workspace() / "user-cache"
-        cache.mkdir(exist_ok=True)
-        cache.chmod(0o777)
         return self.docker(
             *[
                 "run",
@@ -76,7 +89,7 @@ class BuildTest(ProgramTest):
                 "--env=HOME=/home/user",
                 "--workdir=/workspace",
             ],
-            *[f"--volume={self.folder}:/workspace", f"--volume={cache}:/home/user", *mirrors, *options, image],
+            *[f"--volume={self.folder}:/workspace", f"--volume={user_home()}:/home/user", *mirrors, *options, image],
             *["bash", "-ec", script],
             check=check,
         )

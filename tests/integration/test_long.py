@@ -1,4 +1,4 @@
-"""The opt-in suite: real frameworks and real CUDA libraries, by every route. It needs about 40 GB of disk."""
+"""The opt-in suite: real frameworks and real CUDA libraries, by every route."""
 
 import functools
 import hashlib

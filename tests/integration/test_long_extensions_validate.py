@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 
 from support import engine
 from support.program import ProgramTest
@@ -34,6 +35,11 @@ class RealExtensions(ProgramTest):
 
     timeout = 300
 
+    @classmethod
+    def setUpClass(cls):
+        """uv's cache grows to 20 GB with these releases."""
+        cls.cache = cls.enterClassContext(tempfile.TemporaryDirectory(prefix="cudaplan-uv-"))
+
     def setUp(self):
         super().setUp()
         self.env = self.folder / "env"
@@ -41,11 +47,14 @@ class RealExtensions(ProgramTest):
         self.uv = shutil.which("uv") or engine.uv()
         self.environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
 
+    def run_uv(self, *words, **variables):
+        engine.run(self.uv, *words, env=os.environ | {"UV_CACHE_DIR": self.cache} | variables)
+
     def pip(self, verb, *words, **variables):
-        engine.run(self.uv, "pip", verb, "--quiet", "--python", self.python, *words, env=os.environ | variables)
+        self.run_uv("pip", verb, "--quiet", "--python", self.python, *words, **variables)
 
     def start(self, release):
-        engine.run(self.uv, "venv", "--clear", "--no-python-downloads", "--python", sys.executable, self.env)
+        self.run_uv("venv", "--clear", "--no-python-downloads", "--python", sys.executable, self.env)
         self.pip("install", f"torch=={release}", "numpy")
 
     def verdict(self, name, gpu="A100"):
