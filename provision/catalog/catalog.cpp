@@ -143,4 +143,12 @@ const Tool& Catalog::tool(std::string_view name, const Platform& platform) const
   return required(last_where(tools(), matches), "tools.tsv", name);
 }
 
+std::string Catalog::installer_library(const Version& cuda) const {
+  const Strings library_and_first_cuda = words(tool("installer-library", {}).value);
+  if (cuda < Version::of(library_and_first_cuda.at(1))) {
+    return {};
+  }
+  return library_and_first_cuda.at(0);
+}
+
 }  // namespace cudaplan

@@ -105,6 +105,8 @@ class Catalog {
   /// The tag, when the image is NVIDIA's CUDA image, whether or not the catalog has it.
   std::optional<std::string> cuda_tag(const std::string& image) const;
   const Tool& tool(std::string_view name, const Platform& platform) const;
+  /// The library without which NVIDIA's installer for this CUDA does not start. Empty if it needs none.
+  std::string installer_library(const Version& cuda) const;
   /// Whether the framework has builds under this package's name, and all are for the CPU.
   bool is_cpu_package(const Framework& framework, const std::string& name) const;
   /// Whether a name matches one of the patterns in a row of tools.tsv.

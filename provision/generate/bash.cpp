@@ -155,7 +155,6 @@ Generated render_bash(const Plan& plan, const GenerateOptions& /*options*/) {
   append(values.items, needs_values(plan).items);
   append(values.items,
          Node::map({{"steps", script_steps(plan)},
-                    {"installer_library", shell_escaped(plan.installer_library)},
                     {"has_builds", !source_builds(plan.stack).empty()},
                     {"local_steps", local_steps(plan)},
                     {"checks_project", plan.find<CheckStack>()->checks_project},

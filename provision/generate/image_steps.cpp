@@ -42,11 +42,8 @@ class ImageStepWriter {
         whole_project_(std::move(whole_project)) {}
 
   ImageSteps run() {
-    pending_.push_back(
-        {step_script_name,
-         render_template("dockerfile/step.sh.mustache",
-                         Node::map({{"root", image_root},
-                                    {"installer_library", shell_escaped(plan_.installer_library)}}))});
+    pending_.push_back({step_script_name,
+                        render_template("dockerfile/step.sh.mustache", Node::map({{"root", image_root}}))});
     place_pending_files();
     result_.step_script = take_text();
     std::vector<InstallStep> last;

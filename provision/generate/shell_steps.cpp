@@ -27,7 +27,7 @@ void add_download(ShellCall& call, const Download& download) {
 std::vector<ShellCall> calls_for(const InstallCuda& step) {
   std::vector<ShellCall> calls;
   if (step.toolkit && step.toolkit->download) {
-    ShellCall& call = calls.emplace_back(call_of("run_cuda_installer", {}));
+    ShellCall& call = calls.emplace_back(call_of("run_cuda_installer", {step.installer_library}));
     add_download(call, *step.toolkit->download);
     append(call.words, shell_words(step.toolkit->packages));
   } else if (step.toolkit) {

@@ -34,9 +34,10 @@ bool loader_finds(const std::string& library) {
          !cached_libraries(machine.read("/etc/ld.so.cache").bytes, library).empty();
 }
 
-void run_cuda_installer(InstallContext& context, const LockedComponent& toolkit, const Path& root) {
-  const std::string library = context.catalog.tool("installer-library", {}).value;
-  if (!loader_finds(library)) {
+void run_cuda_installer(InstallContext& context, const InstallCuda& step, const Path& root) {
+  const LockedComponent& toolkit = step.toolkit.value();
+  const std::string& library = step.installer_library;
+  if (!library.empty() && !loader_finds(library)) {
     throw Declined("os-unsupported",
                    {{},
                     "NVIDIA's installer for this CUDA needs " + library + ", which this system lacks",
@@ -129,9 +130,7 @@ std::vector<Action> cuda_actions(InstallContext& context, const InstallCuda& ste
   } else if (step.toolkit && step.toolkit->download) {
     actions.push_back(
         {fmt::format("Run NVIDIA's installer for CUDA {}, without its driver", step.toolkit->version.text()),
-         [&context, toolkit = *step.toolkit](const Path& root) {
-           run_cuda_installer(context, toolkit, root);
-         }});
+         [&context, step](const Path& root) { run_cuda_installer(context, step, root); }});
   }
   if (host.cudnn.empty()) {
     archives.cudnn = step.cudnn;

@@ -59,11 +59,14 @@ WriteFile build_settings(const Plan& plan) {
   return {.name = build_settings_name, .text = to_json(settings), .is_list = true};
 }
 
-std::vector<InstallStep> toolchain_steps(const Stack& stack, const Toolchain& toolchain) {
+std::vector<InstallStep> toolchain_steps(const Catalog& catalog, const Stack& stack,
+                                         const Toolchain& toolchain) {
   std::vector<InstallStep> steps;
   InstallToolchain step;
   if (is_whole_toolkit(toolchain.nvcc.from)) {
-    step.cuda = InstallCuda{.toolkit = toolchain.nvcc, .static_libraries = true};
+    step.cuda = InstallCuda{.toolkit = toolchain.nvcc,
+                            .static_libraries = true,
+                            .installer_library = catalog.installer_library(toolchain.nvcc.version)};
   }
   if (!toolchain.conda.empty()) {
     CreateEnvironment environment{join(toolchain.conda, " "), stack.pins && !stack.pins->toolchain.empty(),
@@ -95,14 +98,14 @@ std::vector<Variable> build_variables(const Plan& plan) {
   return variables;
 }
 
-std::vector<InstallStep> build_steps(const Plan& plan, InstallPackages sources) {
+std::vector<InstallStep> build_steps(const Catalog& catalog, const Plan& plan, InstallPackages sources) {
   const std::vector<LockedExtension> builds = source_builds(plan.stack);
   if (builds.empty()) {
     return {};
   }
   std::vector<InstallStep> steps;
   if (plan.toolchain) {
-    steps = toolchain_steps(plan.stack, *plan.toolchain);
+    steps = toolchain_steps(catalog, plan.stack, *plan.toolchain);
   }
   const WriteFile settings = build_settings(plan);
   steps.emplace_back(settings);

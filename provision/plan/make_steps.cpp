@@ -75,6 +75,9 @@ class StepMaker {
 
   void add_cuda() {
     InstallCuda step{.toolkit = plan_.toolkit, .static_libraries = stack_.nvcc.has_value()};
+    if (step.toolkit) {
+      step.installer_library = catalog_.installer_library(step.toolkit->version);
+    }
     if (plan_.cudnn_archive) {
       step.cudnn = stack_.cudnn;
     }
@@ -249,7 +252,7 @@ class StepMaker {
     step.project_paths = project.paths;
     step.reads_folders = project.installs_itself || !project.paths.empty();
     step.published_by = project.as_of;
-    append(steps_, build_steps(plan_, step));
+    append(steps_, build_steps(catalog_, plan_, step));
     step.takes_built = has_builds_;
     if (!named.empty()) {
       steps_.emplace_back(step);
@@ -330,7 +333,7 @@ class StepMaker {
                   Mode::NoDeps, project_summary(lines));
     step.project_paths = all_where(lines, std::not_fn(is_remote));
     step.reads_folders = !step.project_paths.empty();
-    append(steps_, build_steps(plan_, step));
+    append(steps_, build_steps(catalog_, plan_, step));
     step.takes_built = has_builds_;
     if (!lines.empty()) {
       steps_.emplace_back(step);

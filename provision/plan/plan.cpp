@@ -261,7 +261,6 @@ Plan make_plan(const Catalog& catalog, const Project& project, const Stack& lock
             .unfit = unfit_gpus(catalog, stack.host_requirements),
             .compat_branches = compat_branches(catalog, stack.host_requirements),
             .conda = {"python=" + stack.python.text(), "pip"},
-            .installer_library = catalog.tool("installer-library", {}).value,
             .toolchain = toolchain,
             .build_tools = words(catalog.tool("extension-tools", {}).value),
             .link_libraries = has_own_cuda_loader(stack)};

@@ -23,7 +23,6 @@ struct Plan {
 
   Strings conda;  // Specs, or a lock's builds.
   std::optional<LockedComponent> toolkit;
-  std::string installer_library;  // NVIDIA's installer does not start without it.
   std::optional<Download> cudnn_archive;
   std::optional<Toolchain> toolchain;  // With one, `stack` has no nvcc.
   Strings build_tools;                 // The Python packages that every source build gets.

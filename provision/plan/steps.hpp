@@ -59,6 +59,7 @@ struct InstallCuda {
   std::optional<LockedComponent> toolkit;
   std::optional<LockedComponent> cudnn;
   bool static_libraries = false;  // Only a compiler has a use for them, and they are half of the size.
+  std::string installer_library;  // If there is one, the toolkit's installer does not start without it.
 };
 
 /// Makes env/ with micromamba, from the support file `conda_list`. micromamba lists each environment in

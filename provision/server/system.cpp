@@ -198,6 +198,7 @@ class SystemChooser {
     CudaPlan plan{.version = toolkit->version,
                   .installer_options = toolkit->packages,
                   .installer = required_download(toolkit->download, "CUDA " + toolkit->version.text()),
+                  .installer_library = catalog_.installer_library(toolkit->version),
                   .installer_package = package_names(catalog_, "cuda-installer", choice_.manager).at(0),
                   .cudnn = cudnn->version,
                   .cudnn_archive = required_download(cudnn->download, "cuDNN " + cudnn->version.text())};
@@ -234,7 +235,6 @@ SystemPlan plan_system(const Catalog& catalog, const SystemRequest& request) {
       .arch = request.target.platform().arch,
       .least_driver = SystemChooser::needed_driver(catalog, request).minimum,
       .driver_rules = driver_rules(catalog),
-      .installer_library = catalog.tool("installer-library", {}).value,
       .nvcc_glibc = Version::of(nvcc_limits.at(0)),
       .nvcc_cuda = Version::of(nvcc_limits.at(1)),
       .toolkit_repository = download("toolkit-repository"),

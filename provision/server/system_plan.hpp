@@ -56,7 +56,8 @@ struct CudaPlan {
   std::string package;
   Strings installer_options;
   Download installer;
-  std::string installer_package;  // It has the library that the installer links.
+  std::string installer_library;  // Empty if the installer needs none.
+  std::string installer_package;  // It has that library.
   Version cudnn;
   Strings cudnn_packages;
   std::string cudnn_release;
@@ -105,7 +106,6 @@ struct SystemPlan {
   Version least_driver;  // One that runs is kept from this version on.
   std::vector<SystemChoice> choices;
   DriverRules driver_rules;
-  std::string installer_library;
   Version nvcc_glibc;  // From this glibc on, nvcc compiles only from the next CUDA on.
   Version nvcc_cuda;
   Download toolkit_repository;

@@ -91,6 +91,17 @@ TEST(Steps, ComeInTheOrderOfTheirNeeds) {
   }
 }
 
+TEST(Steps, NvidiasInstallerNeedsLibxml2FromCuda10_1On) {
+  const auto library = [](const std::string& framework) {
+    return open_plan("--cuda-source archives --framework " + framework, {})
+        .find<InstallCuda>()
+        ->installer_library;
+  };
+  EXPECT_EQ(library("tf==1.15"), "");
+  EXPECT_EQ(library("tf==2.1"), "libxml2.so.2");
+  EXPECT_EQ(library("tf==2.11"), "libxml2.so.2");
+}
+
 TEST(Steps, ALockedPackageIsTheFrameworksOnlyIfEveryProjectHasIt) {
   const Plan plan = locked_plan(
       torch_flags, {"numpy==2.1.3", "nvidia-cudnn-cu12==9.1.0.70", "nvidia-ml-py==12.560.30", "torch==2.5.1",
