@@ -4,19 +4,21 @@
 Usage: stack.py CUDAPLAN TOOLS FOLDER. TOOLS is a conda environment with uv and Python 3.12, which uv's venv is made
 from. Exits 1 when a cold install takes over 1.3 times as long, or a second project over 1.5 times, or when the second
 project adds over a tenth of its size to the disk.
+
+Each tool's best time counts. A lost DNS answer stalls a run for 5 s, which is longer than uv's whole second project,
+and can happen often enough to decide a median.
 """
 
 import argparse
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 PROFILE = "framework: torch==2.5.1\npython: '3.12'\npackages: {pip: [pandas, tqdm]}\n"
-ROUNDS = 3
+ROUNDS = 5
 
 
 def seconds(script: str, folder: Path) -> float:
@@ -59,10 +61,10 @@ def main() -> int:
     size, added = megabytes(work / "second"), megabytes(work / "cache", work / "cold", work / "second")
     shutil.rmtree(work)
 
-    print(f"median of {ROUNDS} runs on {os.cpu_count()} cores")
+    print(f"best of {ROUNDS} runs on {os.cpu_count()} cores")
     met = added <= size / 10
     for project, most in (("cold", 1.3), ("second", 1.5)):
-        theirs, ours = (statistics.median(samples[project, tool]) for tool in scripts)
+        theirs, ours = (min(samples[project, tool]) for tool in scripts)
         runs = "; ".join(" ".join(f"{one:.1f}" for one in samples[project, tool]) for tool in scripts)
         print(f"{project:8} uv {theirs:6.1f} s, cudaplan {ours:6.1f} s: {ours / theirs:.2f} times as long ({runs})")
         met &= ours <= most * theirs
